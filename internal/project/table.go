@@ -1,0 +1,68 @@
+package project
+
+import "tidemark/internal/schema"
+
+// Mode says which of a source's changes a table follows.
+type Mode string
+
+// The modes.
+const (
+	Mirror Mode = "mirror" // inserts, updates and deletes
+	Upsert Mode = "upsert" // inserts and updates
+	Append Mode = "append" // inserts
+	Static Mode = "static" // loaded once
+)
+
+// KeepsRows reports whether rows stay after the source has lost them.
+func (m Mode) KeepsRows() bool { return m == Upsert || m == Append }
+
+// Table is a copy of a source table, a query or files.
+type Table struct {
+	Name string `yaml:"-"`
+
+	// One of From, Query and File is set.
+	From   string `yaml:"from"`
+	Query  string `yaml:"query"`
+	File   string `yaml:"file"`   // a path or glob, absolute once loaded
+	Source string `yaml:"source"` // taken from From where that is set
+	// Schema and Relation are the rest of From, unquoted. Schema may be empty.
+	Schema   string `yaml:"-"`
+	Relation string `yaml:"-"`
+
+	Mode Mode `yaml:"mode"`
+	// Key is nil where the source's primary key applies, and empty for no key.
+	Key        []string               `yaml:"key"`
+	Cursor     string                 `yaml:"cursor"`
+	Columns    []string               `yaml:"columns"`
+	Types      map[string]schema.Type `yaml:"types"`
+	Gates      []string               `yaml:"gates"`
+	Batches    bool                   `yaml:"batches"`
+	AllowEmpty bool                   `yaml:"allow_empty"`
+
+	Storage     `yaml:",inline"`
+	FileOptions `yaml:",inline"`
+}
+
+// FileOptions settle what a file leaves open.
+type FileOptions struct {
+	Delimiter  string `yaml:"delimiter"`
+	Encoding   string `yaml:"encoding"`
+	DateFormat string `yaml:"date_format"`
+	Decimal    string `yaml:"decimal"` // "." or ","
+	Comment    string `yaml:"comment"`
+}
+
+// Refresh says whether an object is refreshed from its changes or read whole.
+type Refresh string
+
+// The ways to refresh.
+const (
+	Incremental Refresh = "incremental"
+	Full        Refresh = "full"
+)
+
+// Storage is the options that tables and entities share.
+type Storage struct {
+	Refresh  Refresh `yaml:"refresh"`
+	LoadedAt string  `yaml:"loaded_at"`
+}
