@@ -1,0 +1,148 @@
+//go:build unix
+
+package pgtest
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Password is that of every Database's Reader.
+const Password = "s3cret-of-the-reader"
+
+// Null stands for NULL in the results of Rows and Value.
+const Null = "NULL"
+
+var databases atomic.Int64
+
+// Database is one test's database. Its own methods run as the superuser, each
+// on a new connection, so they work across a restart.
+type Database struct {
+	Server *Server
+	Name   string
+	// Reader is a role that may only SELECT, from whatever the superuser creates.
+	Reader string
+
+	t testing.TB
+}
+
+// New returns an empty database on the shared server.
+func New(t testing.TB) *Database {
+	t.Helper()
+	return Shared(t).NewDatabase(t)
+}
+
+// NewDatabase returns an empty database. Options are those of CREATE DATABASE.
+func (s *Server) NewDatabase(t testing.TB, options ...string) *Database {
+	t.Helper()
+	n := databases.Add(1)
+	d := &Database{Server: s, Name: fmt.Sprint("db", n), Reader: fmt.Sprint("reader", n), t: t}
+	create := "create database " + d.Name
+	for _, option := range options {
+		create += " " + option
+	}
+	s.admin(t).Exec(create)
+	d.Exec(fmt.Sprintf(`create role %[1]s login password '%[2]s';
+		alter default privileges grant select on tables to %[1]s;
+		alter default privileges grant usage on schemas to %[1]s`, d.Reader, Password))
+	return d
+}
+
+func (s *Server) admin(t testing.TB) *Database { return &Database{Server: s, Name: "postgres", t: t} }
+
+// On returns the same database on a standby.
+func (d *Database) On(standby *Server) *Database {
+	replica := *d
+	replica.Server = standby
+	return &replica
+}
+
+// URL connects as the Reader.
+func (d *Database) URL() string { return d.url(d.Reader + ":" + Password) }
+
+// AdminURL connects as the superuser.
+func (d *Database) AdminURL() string { return d.url("postgres") }
+
+func (d *Database) url(login string) string {
+	return fmt.Sprintf("postgres://%s@127.0.0.1:%d/%s?sslmode=disable", login, d.Server.Port, d.Name)
+}
+
+// Exec runs statements, in one transaction unless they say otherwise.
+func (d *Database) Exec(sql string) {
+	d.t.Helper()
+	d.Rows(sql)
+}
+
+// Rows is Session.Rows on a connection of its own.
+func (d *Database) Rows(sql string) [][]string {
+	d.t.Helper()
+	session := d.Session()
+	defer session.Close()
+	return session.Rows(sql)
+}
+
+// Value returns the first cell of a result.
+func (d *Database) Value(sql string) string {
+	d.t.Helper()
+	return d.Rows(sql)[0][0]
+}
+
+// CopyFrom runs a COPY … FROM STDIN.
+func (d *Database) CopyFrom(sql string, data io.Reader) {
+	d.t.Helper()
+	session := d.Session()
+	defer session.Close()
+	_, err := session.Conn.CopyFrom(context.Background(), data, sql)
+	require(d.t, err)
+}
+
+// Session is one connection of the superuser, which can hold a transaction open.
+type Session struct {
+	Conn *pgconn.PgConn
+
+	t testing.TB
+}
+
+// Session connects until the test ends, or until Close.
+func (d *Database) Session() *Session {
+	d.t.Helper()
+	conn, err := pgconn.Connect(context.Background(), d.AdminURL()+"&client_encoding=UTF8")
+	require(d.t, err)
+	s := &Session{Conn: conn, t: d.t}
+	d.t.Cleanup(s.Close)
+	return s
+}
+
+// Close disconnects, which rolls an open transaction back.
+func (s *Session) Close() { _ = s.Conn.Close(context.Background()) }
+
+// Exec runs statements.
+func (s *Session) Exec(sql string) {
+	s.t.Helper()
+	s.Rows(sql)
+}
+
+// Rows runs statements and returns the rows of the last one as text.
+func (s *Session) Rows(sql string) [][]string {
+	s.t.Helper()
+	results, err := s.Conn.Exec(context.Background(), sql).ReadAll()
+	if err != nil {
+		s.t.Fatalf("%v\nin: %s", err, sql)
+	}
+	var rows [][]string
+	for _, cells := range results[len(results)-1].Rows {
+		row := make([]string, len(cells))
+		for i, cell := range cells {
+			if row[i] = string(cell); cell == nil {
+				row[i] = Null
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
