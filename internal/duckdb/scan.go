@@ -1,0 +1,97 @@
+package duckdb
+
+import (
+	"context"
+	"fmt"
+	"unsafe"
+
+	bindings "github.com/duckdb/duckdb-go-bindings"
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
+	"tidemark/internal/schema"
+)
+
+// Scan streams the result of one statement. A batch is valid during its visit only.
+func (c *Conn) Scan(ctx context.Context, sql string, visit func(*schema.Batch) error) error {
+	return c.interruptible(ctx, sql, func() error {
+		var statement mapping.PreparedStatement
+		defer mapping.DestroyPrepare(&statement)
+		if mapping.Prepare(c.handle, sql, &statement) == mapping.StateError {
+			return newError(mapping.PrepareError(statement))
+		}
+		var result mapping.Result
+		defer mapping.DestroyResult(&result)
+		if bindings.ExecutePreparedStreaming(statement, &result) == mapping.StateError {
+			return newError(mapping.ResultError(&result))
+		}
+		return drain(&result, visit)
+	})
+}
+
+func drain(result *mapping.Result, visit func(*schema.Batch) error) error {
+	columns := make(schema.Columns, mapping.ColumnCount(result))
+	for i := range columns {
+		columns[i].Type = schemaType(mapping.ColumnLogicalType(result, mapping.IdxT(i)))
+		if columns[i].Type.Kind == schema.Other {
+			return fmt.Errorf("column %q has a type that a batch cannot hold; cast it", mapping.ColumnName(result, mapping.IdxT(i)))
+		}
+	}
+	batch := schema.NewBatch(columns)
+	for {
+		chunk := mapping.FetchChunk(*result)
+		if chunk.Ptr == nil {
+			// A stream ends in the same way whether it finished or failed.
+			if message := mapping.ResultError(result); message != "" {
+				return newError(message)
+			}
+			return nil
+		}
+		batch.Reset()
+		batch.Rows = int(mapping.DataChunkGetSize(chunk))
+		for i := range batch.Vectors {
+			readVector(&batch.Vectors[i], mapping.DataChunkGetVector(chunk, mapping.IdxT(i)), 0, batch.Rows)
+		}
+		mapping.DestroyDataChunk(&chunk)
+		if err := visit(batch); err != nil {
+			return err
+		}
+	}
+}
+
+// readVector appends rows start to end of a DuckDB vector.
+func readVector(to *schema.Vector, from mapping.Vector, start, end int) {
+	if start == end {
+		return
+	}
+	data, validity := mapping.VectorGetData(from), (*uint64)(mapping.VectorGetValidity(from))
+	width, stored := to.Type.Width(), storedWidth(to.Type)
+	if width > 0 && width == stored && validity == nil {
+		to.Data = append(to.Data, unsafe.Slice((*byte)(data), end*width)[start*width:]...)
+		return
+	}
+	for row := start; row < end; row++ {
+		switch {
+		case validity != nil && unsafe.Slice(validity, row/64+1)[row/64]&(1<<(row%64)) == 0:
+			to.AppendNull()
+		case to.Elems != nil:
+			list := unsafe.Slice((*listCell)(data), end)[row]
+			readVector(to.Elems, mapping.ListVectorGetChild(from), int(list.offset), int(list.offset+list.length))
+			to.EndList()
+		case width == 0:
+			to.AppendBytes(unsafe.Slice((*stringCell)(data), end)[row].text())
+		case width == stored:
+			to.Data = append(to.Data, unsafe.Slice((*byte)(data), end*width)[row*width:(row+1)*width]...)
+		case stored == 4:
+			to.AppendInt64(int64(unsafe.Slice((*int32)(data), end)[row]))
+		default:
+			to.AppendInt64(int64(unsafe.Slice((*int16)(data), end)[row]))
+		}
+	}
+}
+
+func (s *stringCell) text() []byte {
+	if s.length <= inlineLength {
+		return s.bytes[:s.length]
+	}
+	return unsafe.Slice(*(**byte)(unsafe.Pointer(&s.bytes[4])), s.length)
+}

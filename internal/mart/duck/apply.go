@@ -1,0 +1,85 @@
+package duck
+
+import (
+	"context"
+	"fmt"
+
+	"tidemark/internal/mart"
+	"tidemark/internal/sqltext"
+)
+
+// sortedInsertRows is the size from which added rows fill row groups of their
+// own, and are sorted so that later batches can skip those groups by key.
+const sortedInsertRows = 100_000
+
+// Apply deletes and inserts. MERGE and UPDATE rewrite columns in place, which
+// is many times slower for scattered rows.
+func (b *batch) Apply(ctx context.Context, table mart.Table, d mart.Difference) error {
+	remove := b.removeByKey
+	if len(d.Key) == 0 {
+		remove = b.removeCopies
+	}
+	if d.Removed > 0 || d.CheckKeys && len(d.Key) > 0 {
+		if err := remove(ctx, table, d); err != nil {
+			return b.fail(err)
+		}
+	}
+	if d.Added == 0 {
+		return nil
+	}
+	added := mart.Copies(d.Columns, d.Name)
+	if len(d.Key) > 0 {
+		added = fmt.Sprintf("SELECT %s FROM %s WHERE %s > 0", sqltext.Columns("", d.Columns), d.Name, mart.Weight)
+		if d.Added >= sortedInsertRows {
+			added += " ORDER BY " + sqltext.Columns("", d.Key)
+		}
+	}
+	_, err := b.Insert(ctx, table, added)
+	return err
+}
+
+func (b *batch) removeByKey(ctx context.Context, table mart.Table, d mart.Difference) error {
+	keys := fmt.Sprintf("SELECT %s FROM %s", sqltext.Columns("", d.Key), d.Name)
+	if !d.CheckKeys {
+		keys += " WHERE " + mart.Weight + " < 0"
+	}
+	match, err := mart.NewMatch(ctx, b, d.Name, d.Key)
+	if err != nil {
+		return err
+	}
+	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING (SELECT DISTINCT * FROM (%s)) AS d WHERE %s", b.Name(table), keys, match.On("t", "d"))
+	if err == nil && deleted != d.Removed {
+		return mart.ErrMismatch
+	}
+	return err
+}
+
+// removeCopies deletes every copy of the removed rows and puts back those that
+// stay. It does without rowid, which a user's column of that name would hide.
+func (b *batch) removeCopies(ctx context.Context, table mart.Table, d mart.Difference) error {
+	removed := fmt.Sprintf("(SELECT * FROM %s WHERE %s < 0)", d.Name, mart.Weight)
+	match, err := mart.NewMatch(ctx, b, removed, d.Columns)
+	if err != nil {
+		return err
+	}
+	staying, err := b.Compute(ctx, mart.Net(d.Columns,
+		mart.Signed(d.Columns, "1", "t", fmt.Sprintf("%s AS t SEMI JOIN %s AS d ON %s", b.Name(table), removed, match.OnIdentical("t", "d"))),
+		mart.Signed(d.Columns, mart.Weight, "d", removed+" AS d")))
+	if err != nil {
+		return err
+	}
+	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING %s AS d WHERE %s", b.Name(table), removed, match.OnIdentical("t", "d"))
+	if err != nil {
+		return err
+	}
+	var restored int64
+	if staying.Rows > 0 {
+		if restored, err = b.Insert(ctx, table, mart.Copies(d.Columns, staying.Name)); err != nil {
+			return err
+		}
+	}
+	if deleted-restored != d.Removed {
+		return mart.ErrMismatch
+	}
+	return nil
+}

@@ -1,0 +1,220 @@
+// Package duck is the embedded mart: one DuckDB file.
+package duck
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tidemark/internal/duckdb"
+	"tidemark/internal/mart"
+	"tidemark/internal/schema"
+	"tidemark/internal/sqltext"
+)
+
+// storageVersion is pinned because BI drivers lag: DuckDB 1.4 and later open the file.
+const storageVersion = "v1.4.0"
+
+// lockWait is how long Open waits for another program to let go of the file.
+const lockWait = 5 * time.Second
+
+// Mart is an open DuckDB file. It is attached to an in-memory instance, whose
+// own catalog holds the stages that need not last.
+type Mart struct {
+	names
+	db       *duckdb.DB
+	path     string
+	timeZone string
+	readOnly bool
+	serial   atomic.Int64 // numbers stages and computed relations
+
+	numbering                  sync.Mutex
+	lastBatch, lastBatchAtOpen int64
+
+	mu   sync.Mutex
+	idle []*duckdb.Conn
+}
+
+// Open opens the mart, creating it unless it is only to be read.
+func Open(ctx context.Context, options mart.Options) (mart.Mart, error) {
+	settings := map[string]string{
+		"temp_directory": options.Location + ".tmp",
+		// Compress each row group as it fills: less memory, and the source is read meanwhile.
+		"write_buffer_row_group_count": "1",
+	}
+	if options.ReadOnly { // readers run side by side
+		settings["temp_directory"] = filepath.Join(os.TempDir(), fmt.Sprintf("tidemark-%d-%d", os.Getpid(), time.Now().UnixNano()))
+	}
+	if options.MemoryLimit != "" {
+		settings["memory_limit"] = options.MemoryLimit
+	}
+	db, err := duckdb.Open(settings)
+	if err != nil {
+		return nil, err
+	}
+	m := &Mart{db: db, path: options.Location, readOnly: options.ReadOnly}
+	if err = m.attach(ctx); err == nil {
+		err = m.prepare(ctx, options.TimeZone)
+	}
+	if err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+var lockHolder = regexp.MustCompile(`Conflicting lock is held in (.*?\(PID \d+\)|PID \d+)`)
+
+func (m *Mart) attach(ctx context.Context) error {
+	conn, err := m.db.Connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	// TYPE keeps DuckDB from taking a CSV or SQLite file for something to be read by other means.
+	statement := fmt.Sprintf("ATTACH %s AS mart (TYPE duckdb, STORAGE_VERSION '%s')", sqltext.String(m.path), storageVersion)
+	_, missing := os.Stat(m.path)
+	switch {
+	case m.readOnly && errors.Is(missing, fs.ErrNotExist):
+		statement = "ATTACH ':memory:' AS mart"
+	case m.readOnly:
+		statement = fmt.Sprintf("ATTACH %s AS mart (TYPE duckdb, READ_ONLY)", sqltext.String(m.path))
+	case errors.Is(missing, fs.ErrNotExist):
+		if err := m.createFile(ctx, conn); err != nil {
+			return fmt.Errorf("create the mart %s: %w", m.path, err)
+		}
+	}
+	for deadline := time.Now().Add(lockWait); ; time.Sleep(50 * time.Millisecond) {
+		_, err = conn.Exec(ctx, statement)
+		switch {
+		case err == nil:
+			return nil
+		case !strings.Contains(err.Error(), "Could not set lock"):
+			return fmt.Errorf("open the mart %s: %w", m.path, err)
+		case time.Now().After(deadline):
+			holder := "another program"
+			if match := lockHolder.FindStringSubmatch(err.Error()); match != nil {
+				holder = match[1]
+			}
+			return fmt.Errorf("the mart %s is held open by %s; wait for it to finish or close the file there, then run this again", m.path, holder)
+		}
+	}
+}
+
+// createFile makes an empty database aside and then gives it the mart's name,
+// since DuckDB cannot open a file whose headers a kill or a full disk cut short.
+func (m *Mart) createFile(ctx context.Context, conn *duckdb.Conn) error {
+	_ = os.Remove(m.path + ".wal") // of a deleted mart, if any: DuckDB would refuse it
+	if err := os.MkdirAll(filepath.Dir(m.path), 0o777); err != nil {
+		return err
+	}
+	aside := fmt.Sprintf("%s.new-%d", m.path, os.Getpid())
+	defer os.Remove(aside)
+	_, err := conn.Exec(ctx, fmt.Sprintf("ATTACH %s AS fresh (TYPE duckdb, STORAGE_VERSION '%s'); DETACH fresh", sqltext.String(aside), storageVersion))
+	if err != nil {
+		return explain(err)
+	}
+	// A link, unlike a rename, cannot replace the mart of a run that was quicker.
+	err = os.Link(aside, m.path)
+	if err == nil || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return os.Rename(aside, m.path) // the file system has no links
+}
+
+// explain adds the remedy to the errors that DuckDB reports without one.
+func explain(err error) error {
+	var refusal *duckdb.Error
+	if !errors.As(err, &refusal) {
+		return err
+	}
+	for _, cause := range []string{"No space left on device", "File too large", "Disk quota exceeded"} {
+		if strings.Contains(refusal.Message, cause) {
+			return fmt.Errorf("the disk that holds the mart is full (%s); free some space and run this again", strings.ToLower(cause))
+		}
+	}
+	if refusal.Class == "Out of Memory" {
+		reason, _, _ := strings.Cut(refusal.Message, " Possible solutions")
+		return fmt.Errorf("out of memory: %s; raise `memory_limit`", reason)
+	}
+	return err
+}
+
+// connect returns a connection on which the mart is the default catalog.
+func (m *Mart) connect(ctx context.Context) (*duckdb.Conn, error) {
+	m.mu.Lock()
+	if last := len(m.idle) - 1; last >= 0 {
+		conn := m.idle[last]
+		m.idle = m.idle[:last]
+		m.mu.Unlock()
+		return conn, nil
+	}
+	m.mu.Unlock()
+	conn, err := m.db.Connect()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.Exec(ctx, "USE mart"); err != nil {
+		conn.Close()
+		return nil, explain(err)
+	}
+	return conn, nil
+}
+
+func (m *Mart) release(conn *duckdb.Conn) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.idle = append(m.idle, conn)
+}
+
+// use lends a connection, which is kept for reuse only if all went well.
+func (m *Mart) use(ctx context.Context, work func(*duckdb.Conn) error) error {
+	conn, err := m.connect(ctx)
+	if err != nil {
+		return err
+	}
+	if err := work(conn); err != nil {
+		conn.Close()
+		return explain(err)
+	}
+	m.release(conn)
+	return nil
+}
+
+func (m *Mart) exec(ctx context.Context, statements string) error {
+	return m.use(ctx, func(conn *duckdb.Conn) error {
+		_, err := conn.Exec(ctx, statements)
+		return err
+	})
+}
+
+// Scan implements mart.Reader.
+func (m *Mart) Scan(ctx context.Context, query string, visit func(*schema.Batch) error) error {
+	return m.use(ctx, func(conn *duckdb.Conn) error { return conn.Scan(ctx, query, visit) })
+}
+
+// Describe implements mart.Reader.
+func (m *Mart) Describe(ctx context.Context, query string) (schema.Columns, error) {
+	return describe(ctx, m, query)
+}
+
+// TimeZone implements mart.Mart.
+func (m *Mart) TimeZone() string { return m.timeZone }
+
+// Close implements mart.Mart. DuckDB moves its write-ahead log into the file
+// on the way; if it cannot, the log stays and the next run replays it.
+func (m *Mart) Close() error {
+	for _, conn := range m.idle {
+		conn.Close()
+	}
+	m.idle = nil
+	m.db.Close()
+	return nil
+}

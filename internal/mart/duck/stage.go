@@ -1,0 +1,63 @@
+package duck
+
+import (
+	"context"
+	"fmt"
+
+	"tidemark/internal/duckdb"
+	"tidemark/internal/mart"
+	"tidemark/internal/schema"
+	"tidemark/internal/sqltext"
+)
+
+// stage is a committed table, because parallel writers need a connection each
+// and no connection sees another's uncommitted table.
+type stage struct {
+	mart    *Mart
+	name    string
+	columns schema.Columns
+}
+
+// Stage implements mart.Mart.
+func (m *Mart) Stage(ctx context.Context, columns schema.Columns, lasting bool) (mart.Stage, error) {
+	s := &stage{mart: m, name: fmt.Sprint(stagePrefix, m.serial.Add(1)), columns: columns}
+	if !lasting || m.readOnly {
+		s.name = "memory." + s.name
+	}
+	definitions := sqltext.List(columns, func(c schema.Column) string { return sqltext.Name(c.Name) + " " + c.Type.String() })
+	return s, m.exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s)", s.name, definitions))
+}
+
+func (s *stage) Name() string { return s.name }
+
+// Drop cannot fail for good: the next start drops a stage that is left.
+func (s *stage) Drop() { _ = s.mart.exec(context.Background(), "DROP TABLE IF EXISTS "+s.name) }
+
+func (s *stage) Writer(ctx context.Context) mart.Writer {
+	conn, err := s.mart.connect(ctx)
+	if err != nil {
+		return &writer{err: err}
+	}
+	return &writer{conn: conn, feed: conn.Feed(ctx, s.name, s.columns)}
+}
+
+type writer struct {
+	conn *duckdb.Conn
+	feed *duckdb.Feed
+	err  error // of connecting
+}
+
+func (w *writer) Write(batch *schema.Batch) error {
+	if w.err != nil {
+		return w.err
+	}
+	return explain(w.feed.Write(batch))
+}
+
+func (w *writer) Close() error {
+	if w.err != nil {
+		return w.err
+	}
+	defer w.conn.Close()
+	return explain(w.feed.Close())
+}

@@ -1,0 +1,116 @@
+// Package mart is the contract between the loader and the place where rows
+// are kept: stage rows, apply differences, commit a batch with its positions,
+// and read committed state. Callers hand it SELECT statements over relations
+// that it names; how a batch becomes atomic is the back end's own business.
+package mart
+
+import (
+	"context"
+	"errors"
+
+	"tidemark/internal/schema"
+)
+
+// Reserved starts every name that the mart keeps for itself.
+const Reserved = "_tidemark"
+
+// Options say how to open a mart.
+type Options struct {
+	Location    string
+	TimeZone    string // empty for the one that the mart records, or UTC in a new mart
+	MemoryLimit string // empty for the back end's default
+	// ReadOnly lets batches compute but not commit. A missing mart reads as empty.
+	ReadOnly bool
+}
+
+// Table names stored rows: an object's own, or those of a hidden part of it,
+// such as its journal.
+type Table struct {
+	Object string
+	Part   string
+}
+
+// Reader runs SELECT statements.
+type Reader interface {
+	// Name returns the SQL name of a table.
+	Name(table Table) string
+	// Describe returns the columns that a query would give.
+	Describe(ctx context.Context, query string) (schema.Columns, error)
+	// Scan streams a query's rows. A batch is valid during its visit only.
+	Scan(ctx context.Context, query string, visit func(*schema.Batch) error) error
+}
+
+// Mart is an open mart. It is safe for concurrent use, and reads committed state.
+type Mart interface {
+	Reader
+	// TimeZone returns the zone in which the mart's SQL runs.
+	TimeZone() string
+	// States returns what is recorded of each object, by name.
+	States(ctx context.Context) (map[string]State, error)
+	// Stage makes a place for rows outside any batch. Only a lasting stage can be adopted.
+	Stage(ctx context.Context, columns schema.Columns, lasting bool) (Stage, error)
+	// Begin starts a batch, which sees the stages filled so far.
+	Begin(ctx context.Context) (Batch, error)
+	Log
+	Close() error
+}
+
+// Stage holds rows read from a source. A failed batch leaves it as it was.
+type Stage interface {
+	// Name returns its SQL name.
+	Name() string
+	// Writer opens one of any number of parallel streams.
+	Writer(ctx context.Context) Writer
+	// Drop removes it, unless a committed batch adopted it.
+	Drop()
+}
+
+// Writer is one stream of batches into a stage.
+type Writer interface {
+	// Write takes the batch's rows and leaves it empty.
+	Write(batch *schema.Batch) error
+	Close() error
+}
+
+// Relation is a computed result.
+type Relation struct {
+	Name string // in SQL
+	Rows int64
+}
+
+// Workspace computes intermediate results.
+type Workspace interface {
+	Reader
+	// Compute runs a query once, and keeps its result for the rest of the batch.
+	Compute(ctx context.Context, query string) (Relation, error)
+}
+
+// Batch is changes that appear together or not at all. It reads its own
+// changes. After any error it can only be discarded.
+type Batch interface {
+	Workspace
+	// Adopt makes a lasting stage a new table.
+	Adopt(ctx context.Context, table Table, stage Stage) error
+	// Create makes a new table of a query's rows, and fails if the name is taken.
+	Create(ctx context.Context, table Table, query string) (rows int64, err error)
+	// Replace makes a table anew, from a query that may read the old one.
+	Replace(ctx context.Context, table Table, query string) (rows int64, err error)
+	// AddColumn adds a column that holds one value, given as SQL, in every row.
+	AddColumn(ctx context.Context, table Table, column schema.Column, value string) error
+	// Insert adds a query's rows, matching columns by name.
+	Insert(ctx context.Context, table Table, query string) (rows int64, err error)
+	// Delete removes the rows that meet a condition, in which the table is called t.
+	Delete(ctx context.Context, table Table, condition string) (rows int64, err error)
+	// Apply removes and adds the rows of a difference, or returns ErrMismatch.
+	Apply(ctx context.Context, table Table, difference Difference) error
+	// Drop removes a table, if it exists.
+	Drop(ctx context.Context, table Table) error
+	// Commit publishes the changes, together with these states and this record.
+	Commit(ctx context.Context, states []State, record Record) error
+	// Discard ends the batch. After Commit it undoes nothing.
+	Discard()
+}
+
+// ErrMismatch reports that a table does not hold the rows that a difference
+// removes, or already holds a key that it adds.
+var ErrMismatch = errors.New("the stored rows do not match the change")

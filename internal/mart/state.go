@@ -1,0 +1,69 @@
+package mart
+
+import (
+	"encoding/json"
+	"time"
+
+	"tidemark/internal/schema"
+)
+
+// Version is a point in an object's life, and so a reader's position in its journal.
+type Version struct {
+	// Generation is the batch that last made the object anew, by a first load or
+	// a change of shape. No journal leads from one generation to another.
+	Generation int64 `json:"generation"`
+	// Change counts the batches that changed its rows since.
+	Change int64 `json:"change"`
+}
+
+// State is what the mart records of an object. It is stored as JSON, so a
+// field may be added but not renamed.
+type State struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	// Definition is a digest of the settings that decide its rows.
+	Definition string `json:"definition,omitempty"`
+
+	Columns  schema.Columns `json:"columns,omitempty"` // all that its table has
+	Key      []string       `json:"key,omitempty"`
+	LoadedAt string         `json:"loaded_at,omitempty"` // the column that holds the batch's time
+	Rows     int64          `json:"rows"`
+
+	Version Version `json:"version"`
+	// Journaled is how many of the latest changes the journal holds.
+	Journaled int64 `json:"journaled,omitempty"`
+
+	// Position is the source's, and Gates the versions of the gates when it was read.
+	Position    json.RawMessage    `json:"position,omitempty"`
+	Gates       map[string]Version `json:"gates,omitempty"`
+	LoadedUntil string             `json:"loaded_until,omitempty"` // the highest cursor value loaded
+	Contents    Contents           `json:"contents,omitzero"`
+
+	// Inputs are the versions of the objects from which it was computed.
+	Inputs map[string]Version `json:"inputs,omitempty"`
+
+	RefreshedAt time.Time `json:"refreshed_at,omitzero"`
+	ChangedAt   time.Time `json:"changed_at,omitzero"`
+	Last        Method    `json:"last,omitzero"`   // of the last refresh that read or changed rows
+	Error       string    `json:"error,omitempty"` // of the last refresh, if it failed
+}
+
+// Loaded reports whether the object has a table.
+func (s State) Loaded() bool { return s.Version.Generation > 0 }
+
+// Contents is what an append table with no key or cursor knows of its source's
+// last contents, against which the next are judged.
+type Contents struct {
+	// Apart is set once they differ from the table, and are kept in a part of it.
+	Apart bool  `json:"apart,omitempty"`
+	Rows  int64 `json:"rows,omitempty"`
+	// Partial is set where the source has since lost some of them, unknown which.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// Method is how an object was, or would be, refreshed.
+type Method struct {
+	Name       string   `json:"method"`
+	Reason     string   `json:"reason"`
+	Statements []string `json:"statements,omitempty"`
+}

@@ -1,0 +1,138 @@
+// Package apply works out how rows read from a source differ from a table.
+package apply
+
+import (
+	"context"
+	"fmt"
+
+	"tidemark/internal/mart"
+	"tidemark/internal/project"
+	"tidemark/internal/schema"
+	"tidemark/internal/source"
+	"tidemark/internal/sqltext"
+)
+
+// Read is a staged read, beside the table that it is to change.
+type Read struct {
+	Held    mart.Relation
+	Staged  mart.Relation
+	Deleted mart.Relation // keys or, with no key, rows
+
+	Columns schema.Columns
+	Key     schema.Columns
+	Cursor  schema.Columns // the cursor column, if it is loaded
+	Mode    project.Mode
+	Extent  source.Extent
+	// OldRows asks for every value of the removed rows. Without it, those of a
+	// keyed table may carry only their key.
+	OldRows bool
+}
+
+// None is a relation with no rows.
+func None(columns schema.Columns) mart.Relation {
+	nulls := sqltext.List(columns, func(c schema.Column) string { return sqltext.Cast("NULL", c.Type) + " AS " + sqltext.Name(c.Name) })
+	return mart.Relation{Name: "(SELECT " + nulls + " WHERE FALSE)"}
+}
+
+func (r Read) signed(weight, from string) string { return mart.Signed(r.Columns, weight, "t", from) }
+
+func (r Read) plus(relation mart.Relation) string  { return r.signed("1", relation.Name+" AS t") }
+func (r Read) minus(relation mart.Relation) string { return r.signed("-1", relation.Name+" AS t") }
+
+func (r Read) difference(ctx context.Context, w mart.Workspace, signed ...string) (mart.Difference, error) {
+	return mart.ComputeDifference(ctx, w, mart.Net(r.Columns, signed...), r.Columns, r.Key)
+}
+
+// Compare returns what must change in the table. Rows read again unchanged
+// cancel out. The staged rows' keys must be unique.
+func (r Read) Compare(ctx context.Context, w mart.Workspace) (mart.Difference, error) {
+	switch {
+	case r.Extent == source.Whole && !r.Mode.KeepsRows():
+		return r.difference(ctx, w, r.plus(r.Staged), r.minus(r.Held))
+	case len(r.Key) > 0 && r.Mode == project.Append:
+		return r.newKeys(ctx, w)
+	case len(r.Key) > 0:
+		return r.replaceKeys(ctx, w)
+	case r.Extent == source.Added:
+		return r.difference(ctx, w, r.plus(r.Staged), r.minus(r.Deleted))
+	}
+	held, err := semiJoin(ctx, w, r.Held, r.Staged, r.Columns)
+	if err != nil {
+		return mart.Difference{}, err
+	}
+	surplus := mart.Net(r.Columns, r.plus(r.Staged), r.signed("-1", held), r.plus(r.Deleted))
+	return r.difference(ctx, w, fmt.Sprintf("SELECT * FROM (%s) AS s WHERE %s > 0", surplus, mart.Weight), r.minus(r.Deleted))
+}
+
+// semiJoin is a FROM clause for the rows of a large relation, called t, that match a small one.
+func semiJoin(ctx context.Context, w mart.Reader, large, small mart.Relation, columns schema.Columns) (string, error) {
+	match, err := mart.NewMatch(ctx, w, small.Name, columns)
+	return fmt.Sprintf("%s AS t SEMI JOIN %s AS s ON %s", large.Name, small.Name, match.On("t", "s")), err
+}
+
+// touched is the keys that the read names.
+func (r Read) touched() mart.Relation {
+	if r.Deleted.Rows == 0 {
+		return r.Staged
+	}
+	return mart.Relation{Name: fmt.Sprintf("(SELECT %s FROM %s AS s UNION ALL SELECT %[1]s FROM %[3]s AS s)",
+		sqltext.Columns("s", r.Key), r.Staged.Name, r.Deleted.Name)}
+}
+
+// replaceKeys sets the staged rows against the held rows with the keys touched.
+func (r Read) replaceKeys(ctx context.Context, w mart.Workspace) (mart.Difference, error) {
+	old, err := semiJoin(ctx, w, r.Held, r.touched(), r.Key)
+	if err != nil {
+		return mart.Difference{}, err
+	}
+	if r.OldRows || len(r.Cursor) == 0 || r.Key.Has(r.Cursor[0].Name) {
+		return r.difference(ctx, w, r.plus(r.Staged), r.signed("-1", old))
+	}
+	// Reading scattered rows means decompressing every column. A row whose cursor
+	// moved has changed whatever else it holds, so only the others are read.
+	stamped := append(r.Key[:len(r.Key):len(r.Key)], r.Cursor...)
+	stamps, err := w.Compute(ctx, fmt.Sprintf("SELECT %s, EXISTS (SELECT 1 FROM %s AS s WHERE %s) AS %s_tied FROM (SELECT %[1]s FROM %[5]s) AS t",
+		sqltext.Columns("t", stamped), r.Staged.Name, sqltext.Identical("t", "s", stamped), mart.Reserved, old))
+	if err != nil {
+		return mart.Difference{}, err
+	}
+	tied, err := semiJoin(ctx, w, r.Held, mart.Relation{Name: fmt.Sprintf("(SELECT * FROM %s WHERE %s_tied)", stamps.Name, mart.Reserved)}, r.Key)
+	if err != nil {
+		return mart.Difference{}, err
+	}
+	padded := sqltext.List(r.Columns, func(c schema.Column) string {
+		if stamped.Has(c.Name) {
+			return sqltext.Name(c.Name)
+		}
+		return sqltext.Cast("NULL", c.Type) + " AS " + sqltext.Name(c.Name)
+	})
+	moved := mart.Relation{Name: fmt.Sprintf("(SELECT %s FROM %s WHERE NOT %s_tied)", padded, stamps.Name, mart.Reserved)}
+	return r.difference(ctx, w, r.plus(r.Staged), r.signed("-1", tied), r.minus(moved))
+}
+
+// newKeys adds the staged rows whose keys are not held.
+func (r Read) newKeys(ctx context.Context, w mart.Workspace) (mart.Difference, error) {
+	held, err := semiJoin(ctx, w, r.Held, r.Staged, r.Key)
+	if err != nil {
+		return mart.Difference{}, err
+	}
+	retracted, err := semiJoin(ctx, w, r.Held, r.Deleted, r.Key)
+	if err != nil {
+		return mart.Difference{}, err
+	}
+	same := sqltext.Identical("t", "s", r.Key)
+	fresh := fmt.Sprintf("%s AS t ANTI JOIN (SELECT %s FROM %s ANTI JOIN %s AS d ON %s) AS s ON %s",
+		r.Staged.Name, sqltext.Columns("t", r.Key), held, r.Deleted.Name, sqltext.Identical("t", "d", r.Key), same)
+	return r.difference(ctx, w, r.signed("1", fresh), r.signed("-1", retracted))
+}
+
+// Revised counts the staged rows whose keys are held: with other values, and with the same.
+func (r Read) Revised(ctx context.Context, w mart.Reader) (other, same int64, err error) {
+	match, err := mart.NewMatch(ctx, w, r.Staged.Name, r.Key)
+	if err != nil {
+		return 0, 0, err
+	}
+	counts, err := mart.Counts(ctx, w, fmt.Sprintf("%s AS t JOIN %s AS s ON %s", r.Held.Name, r.Staged.Name, match.On("t", "s")),
+		"count(*)", "count(*) FILTER (WHERE "+sqltext.Identical("t", "s", r.Columns)+")")
+	return counts[0] - counts[1], counts[1], err
+}

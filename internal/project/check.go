@@ -1,0 +1,78 @@
+package project
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	_ "time/tzdata" // so that a zone is known on a machine without zone files
+	"unicode"
+)
+
+// checker applies defaults and collects the mistakes that take more than one value to see.
+type checker struct {
+	*Project
+	problems Problems
+	taken    map[string]string // the section of each object, by its folded name
+}
+
+// at is a path from the top of the file.
+func at(path ...string) []string { return path }
+
+func (c *checker) reportf(path []string, format string, args ...any) {
+	c.problems = append(c.problems, c.Problem(fmt.Sprintf(format, args...), path...))
+}
+
+var memorySize = regexp.MustCompile(`(?i)^\d+(\.\d+)? ?[MGT]i?B$`)
+
+func (p *Project) check() Problems {
+	c := &checker{Project: p, taken: map[string]string{}}
+	if strings.Contains(p.Mart, "://") {
+		c.reportf(at("mart"), "the mart is a DuckDB file; give its path, such as mart.duckdb")
+	}
+	p.Mart = p.Path(cmp.Or(p.Mart, "mart.duckdb"))
+	if _, err := time.LoadLocation(p.TimeZone); err != nil || p.TimeZone == "Local" {
+		c.reportf(at("time_zone"), "%q is not a time zone; use a name such as UTC or Europe/Oslo", p.TimeZone)
+	}
+	if p.MemoryLimit != "" && !memorySize.MatchString(p.MemoryLimit) {
+		c.reportf(at("memory_limit"), "%q is not a size; write it as 2GB or 512MB", p.MemoryLimit)
+	}
+	for _, s := range p.Sources {
+		if s.URL == "" && len(s.Unset) == 0 {
+			c.reportf(at("sources", s.Name), "give the database's URL, such as postgres://user@host/database")
+		}
+	}
+	for _, t := range p.Tables {
+		c.name("tables", t.Name)
+		c.table(t)
+	}
+	return c.problems
+}
+
+// maxNameLength leaves names usable as file names.
+const maxNameLength = 200
+
+func (c *checker) name(section, name string) {
+	folded := strings.ToLower(name)
+	switch {
+	case name == "" || len(name) > maxNameLength || strings.ContainsAny(name, `/\`) || strings.ContainsFunc(name, unicode.IsControl):
+		c.reportf(at(section, name), "a name takes 1 to %d bytes, and no slash or control character", maxNameLength)
+	case strings.HasPrefix(folded, "_tidemark"):
+		c.reportf(at(section, name), "names that start with _tidemark are reserved; choose another")
+	case c.taken[folded] != "":
+		c.reportf(at(section, name), "this name is already used under %s, letter case aside; choose another", c.taken[folded])
+	}
+	c.taken[folded] = section
+}
+
+// distinct reports an empty or repeated name in a list.
+func (c *checker) distinct(path, list []string) {
+	seen := map[string]bool{}
+	for _, name := range list {
+		if name == "" || seen[strings.ToLower(name)] {
+			c.reportf(path, "%q is empty or listed twice; remove it", name)
+		}
+		seen[strings.ToLower(name)] = true
+	}
+}

@@ -1,0 +1,123 @@
+// Package project reads and checks the project file.
+package project
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"tidemark/internal/suggest"
+)
+
+// FileName is the project file's name within its folder.
+const FileName = "tidemark.yaml"
+
+// maxFileSize is room for some 20,000 tables.
+const maxFileSize = 4 << 20
+
+// Project is a checked project file. Its lists keep the file's order.
+type Project struct {
+	Dir string `yaml:"-"` // absolute
+
+	Mart        string `yaml:"mart"` // absolute once loaded
+	TimeZone    string `yaml:"time_zone"`
+	MemoryLimit string `yaml:"memory_limit"`
+
+	Sources []*Source `yaml:"sources,named"`
+	Tables  []*Table  `yaml:"tables,named"`
+
+	places places
+}
+
+// Source is a database.
+type Source struct {
+	Name string
+	URL  string
+	// Unset names the environment variables that URL lacks. Only the commands
+	// that need the source mind them.
+	Unset []string
+}
+
+// Load reads the project in a folder. Mistakes in it are returned together, as Problems.
+func Load(dir string) (*Project, error) {
+	path := filepath.Join(dir, FileName)
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		path = dir
+	}
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, Problems{{File: path, Message: "there is no such file; run `tidemark init`, or name the project's folder with --project"}}
+	case err == nil && info.Size() > maxFileSize:
+		return nil, Problems{{File: path, Message: "the file is larger than the limit of 4 MiB; move long statements to `sql_file`"}}
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, Problems{{File: path, Message: err.Error()}}
+	}
+	p := &Project{places: places{file: path, lines: map[string]int{}}}
+	if p.Dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	problems, parsed := decode(text, p)
+	if parsed {
+		problems = problems.merge(p.check())
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	return p, nil
+}
+
+// Path makes a path of the project file absolute.
+func (p *Project) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(p.Dir, path)
+}
+
+// Table returns the named table, or nil.
+func (p *Project) Table(name string) *Table {
+	return find(p.Tables, name, func(t *Table) string { return t.Name })
+}
+
+// Source returns the named source, or nil.
+func (p *Project) Source(name string) *Source {
+	return find(p.Sources, name, func(s *Source) string { return s.Name })
+}
+
+// ObjectNames returns the name of every object.
+func (p *Project) ObjectNames() []string {
+	return names(p.Tables, func(t *Table) string { return t.Name })
+}
+
+// Resolve returns the project's spelling of an object's name.
+func (p *Project) Resolve(name string) (string, error) {
+	all := p.ObjectNames()
+	if known := find(all, name, func(n string) string { return n }); known != "" {
+		return known, nil
+	}
+	return "", Problems{{Message: fmt.Sprintf("the project has no object %q; %s", name, suggest.Hint(name, all))}}
+}
+
+// find ignores letter case, as the mart does.
+func find[T any](items []T, name string, nameOf func(T) string) (found T) {
+	for _, item := range items {
+		if strings.EqualFold(nameOf(item), name) {
+			return item
+		}
+	}
+	return found
+}
+
+func names[T any](items []T, nameOf func(T) string) []string {
+	all := make([]string, len(items))
+	for i, item := range items {
+		all[i] = nameOf(item)
+	}
+	return all
+}
