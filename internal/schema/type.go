@@ -151,3 +151,8 @@ func (t Type) IsFloat() bool { return t.Dims == 0 && (t.Kind == Float32 || t.Kin
 func (t Type) IsMoment() bool {
 	return t.Dims == 0 && (t.Kind == Date || t.Kind >= Timestamp && t.Kind <= TimestampTZ)
 }
+
+// IsNested reports whether t is a list, an array, a struct or a map.
+func (t Type) IsNested() bool {
+	return t.Dims > 0 || strings.HasSuffix(t.Name, "]") || strings.HasPrefix(t.Name, "STRUCT") || strings.HasPrefix(t.Name, "MAP")
+}

@@ -94,8 +94,8 @@ type Target interface {
 	// rows in order, so give each long runs of neighbouring rows.
 	Rows(ctx context.Context) Writer
 	// Deleted opens a stream of the keys that left the source, or with no key of
-	// the rows, one per copy. A key that is also among the rows stays. Only a
-	// mirror takes any.
+	// the rows, one per copy. A key that is also among the rows stays. In a mode
+	// that keeps rows, it retracts what should never have been delivered.
 	Deleted(ctx context.Context) Writer
 	// Count returns how many rows the copy would have. No stream may be open.
 	Count(ctx context.Context) (int64, error)
@@ -116,9 +116,11 @@ type Writer interface {
 // Outcome ends a read.
 type Outcome struct {
 	Position Position
-	// Empty reports that the source holds no rows. It is needed only where a
-	// mirror's read is not whole.
+	// Empty reports that the source holds no rows, and Total how many it holds.
+	// Where a read is not whole, a mirror needs Empty. An append table with no key
+	// or cursor needs both, unless the source has only grown.
 	Empty bool
+	Total int64
 	// Statements are those run besides the plan's, for `explain`.
 	Statements []string
 	// Notes tell the user what was noticed, such as a last line still being written.

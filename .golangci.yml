@@ -1,0 +1,59 @@
+version: "2"
+
+formatters:
+  enable: [gofmt]
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, misspell, nilerr, revive, unconvert, usestdlibvars, wastedassign]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    misspell:
+      ignore-rules: [cancelled, cancelling]
+    # Imports run one way, top to bottom; docs/architecture.md shows the layers.
+    depguard:
+      rules:
+        foundation:
+          files: ["**/internal/{schema,sqltext,suggest,project,duckdb,qvd}/**", "!$test"]
+          list-mode: lax
+          allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest]
+          deny: &own [{pkg: tidemark/, desc: imports run from the upper layers to the lower}]
+        source:
+          files: ["**/internal/source/**", "!$test"]
+          list-mode: lax
+          allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project,
+            tidemark/internal/duckdb, tidemark/internal/qvd, tidemark/internal/source]
+          deny: *own
+        mart:
+          files: ["**/internal/mart/**", "!$test"]
+          list-mode: lax
+          allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/duckdb, tidemark/internal/mart]
+          deny: *own
+        plan:
+          files: ["**/internal/plan/**", "!$test"]
+          list-mode: lax
+          allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project,
+            tidemark/internal/source$, tidemark/internal/mart$, tidemark/internal/plan]
+          deny: *own
+        run:
+          files: ["**/internal/load/**", "!$test"]
+          list-mode: lax
+          allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project,
+            tidemark/internal/source$, tidemark/internal/mart$, tidemark/internal/plan]
+          deny: *own
+        engine:
+          files: ["**/internal/engine/**", "!$test"]
+          list-mode: lax
+          allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project,
+            tidemark/internal/source$, tidemark/internal/mart$, tidemark/internal/plan, tidemark/internal/load]
+          deny: *own
+        front:
+          files: ["**/internal/cli/**", "!$test"]
+          list-mode: lax
+          allow: [tidemark/internal/schema, tidemark/internal/project, tidemark/internal/mart$, tidemark/internal/load, tidemark/internal/engine]
+          deny: *own
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

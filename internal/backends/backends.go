@@ -1,0 +1,17 @@
+// Package backends lists the sources and marts that are built in. No other
+// package outside their own folders knows them.
+package backends
+
+import (
+	"tidemark/internal/engine"
+	"tidemark/internal/mart/duck"
+	"tidemark/internal/source"
+)
+
+// All returns every back end.
+func All() engine.Backends {
+	return engine.Backends{
+		Databases: map[string]func(url, dir string) (source.Source, error){},
+		Mart:      duck.Open,
+	}
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/engine"
+	"tidemark/internal/mart"
+)
+
+func (a *app) explainCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "explain NAME",
+		Short: "Show how an object is refreshed: the method, the reason and the statements",
+		Args:  cobra.ExactArgs(1),
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			x, err := e.Explain(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			err = report(a, x, func(p *page) {
+				p.linef("%s %s", x.Kind, x.Name)
+				if len(x.Key) > 0 {
+					p.linef("key: %s", strings.Join(x.Key, ", "))
+				}
+				p.method("Next refresh", x.Method)
+				p.method("Last refresh with work to do", x.Last)
+			})
+			if err == nil && x.Error != "" {
+				err = fmt.Errorf("%s: %s", x.Name, x.Error)
+			}
+			return err
+		}),
+	}
+}
+
+func (p *page) method(title string, m mart.Method) {
+	if m.Name == "" {
+		return
+	}
+	p.linef("\n%s: %s\n  %s", title, m.Name, m.Reason)
+	for _, statement := range m.Statements {
+		p.linef("\n    %s;", strings.ReplaceAll(strings.TrimRight(statement, "; \n"), "\n", "\n    "))
+	}
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/engine"
+)
+
+func (a *app) queryCommand() *cobra.Command {
+	format := formatTable
+	command := &cobra.Command{
+		Use:   "query SQL",
+		Short: "Read the mart with one SELECT",
+		Args:  cobra.ExactArgs(1),
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			return a.printRows(format, func(rows engine.Rows, asJSON bool) error {
+				return e.Query(ctx, engine.QueryRequest{SQL: args[0], NestedAsJSON: asJSON}, rows)
+			})
+		}),
+	}
+	command.Flags().Var(&format, "format", "table, csv or json")
+	return command
+}
+
+// format is how rows are printed.
+type format string
+
+const (
+	formatTable format = "table"
+	formatCSV   format = "csv"
+	formatJSON  format = "json"
+)
+
+func (f *format) String() string { return string(*f) }
+func (f *format) Type() string   { return "FORMAT" }
+
+func (f *format) Set(value string) error {
+	switch *f = format(value); *f {
+	case formatTable, formatCSV, formatJSON:
+		return nil
+	}
+	return errors.New("choose table, csv or json")
+}

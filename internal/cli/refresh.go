@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/engine"
+	"tidemark/internal/mart"
+)
+
+func (a *app) refreshCommand() *cobra.Command {
+	var request engine.RefreshRequest
+	command := &cobra.Command{
+		Use:   "refresh [NAME...]",
+		Short: "Refresh these objects and what they read (default: all)",
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
+			request.Names, request.User = names, userName()
+			shown := a.newProgress()
+			record, err := e.Refresh(ctx, request, shown.update)
+			shown.finish()
+			if err != nil {
+				return err
+			}
+			return a.reportBatch(record)
+		}),
+	}
+	flags := command.Flags()
+	flags.BoolVar(&request.Full, "full", false, "read or recompute the named objects whole; kept rows and history stay")
+	flags.BoolVar(&request.AllowEmpty, "allow-empty", false, "let a mirror follow a source that reads as empty")
+	flags.BoolVar(&request.DryRun, "dry-run", false, "show what would change, and change nothing")
+	return command
+}
+
+// reportBatch shows what a batch did, and fails if any object did.
+func (a *app) reportBatch(record mart.Record) error {
+	if record.Objects == nil {
+		record.Objects = []mart.Load{}
+	}
+	rows := [][]string{{"NAME", "METHOD", "READ", "INSERTED", "UPDATED", "DELETED", "SECONDS"}}
+	for _, l := range record.Objects {
+		if l.Status != mart.Succeeded {
+			rows = append(rows, []string{l.Name, strings.ToUpper(string(l.Status))})
+			continue
+		}
+		rows = append(rows, []string{l.Name, l.Method, number(l.RowsRead), number(l.Inserted), number(l.Updated), number(l.Deleted), seconds(l.Seconds)})
+	}
+	if err := report(a, record, func(p *page) { p.table("llrrrrr", rows) }); err != nil {
+		return err
+	}
+	a.sayTroubles(record.Objects)
+	if record.Status != mart.Succeeded {
+		return exitCode(exitFailed)
+	}
+	return nil
+}
+
+// sayTroubles gives each note, and each error once however many objects share it.
+func (a *app) sayTroubles(loads []mart.Load) {
+	var messages []string
+	affected := map[string][]string{}
+	for _, l := range loads {
+		for _, note := range l.Notes {
+			a.say("note: %s: %s", l.Name, note)
+		}
+		if l.Error != "" {
+			if affected[l.Error] == nil {
+				messages = append(messages, l.Error)
+			}
+			affected[l.Error] = append(affected[l.Error], l.Name)
+		}
+	}
+	for _, message := range messages {
+		label := "error"
+		if strings.HasPrefix(message, "held back") {
+			label = "note"
+		}
+		a.say("%s: %s: %s", label, strings.Join(affected[message], ", "), message)
+	}
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/engine"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status [NAME...]",
+		Short: "Show whether objects are up to date; with names, in detail",
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
+			shown := a.newProgress()
+			statuses, err := e.Status(ctx, names, shown.update)
+			shown.finish()
+			if err != nil {
+				return err
+			}
+			return report(a, statuses, func(p *page) {
+				if len(names) == 0 {
+					p.overview(statuses)
+					return
+				}
+				for i, s := range statuses {
+					if i > 0 {
+						p.linef("")
+					}
+					p.detail(s)
+				}
+			})
+		}),
+	}
+}
+
+func (p *page) overview(statuses []engine.Status) {
+	rows := [][]string{{"NAME", "KIND", "MODE", "STATUS", "ROWS", "LAST REFRESH"}}
+	for _, s := range statuses {
+		rows = append(rows, []string{s.Name, string(s.Kind), string(s.Mode), string(s.Status), number(s.Rows), moment(s.LastRefresh), s.Reason})
+	}
+	p.table("llllr", rows)
+}
+
+func (p *page) detail(s engine.Status) {
+	p.fields("name", s.Name, "kind", string(s.Kind), "status", string(s.Status), "reason", s.Reason, "rows", number(s.Rows),
+		"mode", string(s.Mode), "refresh", string(s.Refresh), "key", strings.Join(s.Key, ", "), "cursor", s.Cursor,
+		"loaded until", s.LoadedUntil, "last refresh", moment(s.LastRefresh), "last change", moment(s.LastChange),
+		"last error", s.LastError, "read by", strings.Join(s.Readers, ", "))
+	if len(s.Inputs) == 0 {
+		return
+	}
+	rows := [][]string{{}, {"INPUT", "STATUS", "LAST CHANGE"}}
+	for _, input := range s.Inputs {
+		row := []string{input.Name, string(input.Status), moment(input.LastChange)}
+		if input.Waiting {
+			row = append(row, "changes waiting")
+		}
+		rows = append(rows, row)
+	}
+	p.table("", rows)
+}

@@ -1,0 +1,123 @@
+// Package engine holds the operations that users ask for. Requests and
+// results are plain data, so any front end can carry them.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tidemark/internal/load"
+	"tidemark/internal/mart"
+	"tidemark/internal/plan/graph"
+	"tidemark/internal/project"
+	"tidemark/internal/source"
+	"tidemark/internal/suggest"
+)
+
+// Backends are the sources and marts that a build has.
+type Backends struct {
+	// Databases open a source by its URL's scheme. dir is where a relative path starts.
+	Databases map[string]func(url, dir string) (source.Source, error)
+	Files     func(root string) source.Source
+	Mart      func(context.Context, mart.Options) (mart.Mart, error)
+}
+
+// Engine runs operations on one project.
+type Engine struct {
+	backends Backends
+	project  *project.Project
+	graph    *graph.Graph
+}
+
+// New reads the project in a folder. It reaches neither the mart nor a source.
+func New(dir string, backends Backends) (*Engine, error) {
+	p, err := project.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	g, err := graph.New(p)
+	return &Engine{backends: backends, project: p, graph: g}, err
+}
+
+// access is what an operation does to the mart.
+type access bool
+
+const (
+	reading access = true
+	writing access = false
+)
+
+// withMart holds the mart for the length of one operation.
+func (e *Engine) withMart(ctx context.Context, mode access, work func(*load.Loader) error) error {
+	m, err := e.backends.Mart(ctx, mart.Options{
+		Location: e.project.Mart, TimeZone: e.project.TimeZone, MemoryLimit: e.project.MemoryLimit, ReadOnly: mode == reading,
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(&load.Loader{Project: e.project, Graph: e.graph, Mart: m, Source: e.source}), m.Close())
+}
+
+// source returns the named source, or the file system for "".
+func (e *Engine) source(name string) (source.Source, error) {
+	if name == "" {
+		return e.backends.Files(e.project.Dir), nil
+	}
+	s := e.project.Source(name)
+	if len(s.Unset) > 0 {
+		return nil, project.Problems{e.project.Problem(project.UnsetMessage(s.Unset), "sources", name)}
+	}
+	opened, err := e.backends.database(s.URL, e.project.Dir)
+	if err != nil {
+		return nil, project.Problems{e.project.Problem(err.Error(), "sources", name)}
+	}
+	return opened, nil
+}
+
+// database never repeats the URL, which may hold a password.
+func (b Backends) database(url, dir string) (source.Source, error) {
+	scheme, rest, _ := strings.Cut(url, ":")
+	if open := b.Databases[strings.ToLower(scheme)]; open != nil {
+		return open(strings.ToLower(scheme)+":"+rest, dir)
+	}
+	if !strings.HasPrefix(rest, "//") {
+		scheme = ""
+	}
+	return nil, fmt.Errorf("the URL does not start with a known kind of database, as postgres://user@host/database does; %s",
+		suggest.Hint(scheme, slices.Sorted(maps.Keys(b.Databases))))
+}
+
+// checkSources reports, before any work, the mistakes in the sources that these objects need.
+func (e *Engine) checkSources(nodes []*graph.Node) error {
+	var problems project.Problems
+	for _, s := range e.project.Sources {
+		if slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.Table != nil && n.Table.Source == s.Name }) {
+			_, err := e.source(s.Name)
+			found, _ := errors.AsType[project.Problems](err)
+			problems = append(problems, found...)
+		}
+	}
+	if len(problems) > 0 {
+		return problems
+	}
+	return nil
+}
+
+// resolve returns the project's spelling of the names, or every name if there are none.
+func (e *Engine) resolve(names []string) ([]string, error) {
+	if len(names) == 0 {
+		return e.project.ObjectNames(), nil
+	}
+	resolved := make([]string, len(names))
+	for i, name := range names {
+		var err error
+		if resolved[i], err = e.project.Resolve(name); err != nil {
+			return nil, err
+		}
+	}
+	return resolved, nil
+}

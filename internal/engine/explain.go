@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"context"
+
+	"tidemark/internal/load"
+	"tidemark/internal/mart"
+	"tidemark/internal/plan/graph"
+	"tidemark/internal/schema"
+)
+
+// Explanation says how an object would be refreshed now, and how it last was.
+type Explanation struct {
+	Name string     `json:"name"`
+	Kind graph.Kind `json:"kind"`
+	mart.Method
+	Error   string         `json:"error,omitempty"` // why no method can be chosen
+	Columns schema.Columns `json:"columns"`
+	Key     []string       `json:"key"`
+	// Last is the method of the last refresh that had any work to do.
+	Last mart.Method `json:"last,omitzero"`
+}
+
+// Explain asks an object's source for its plan, and reads no rows.
+func (e *Engine) Explain(ctx context.Context, name string) (x Explanation, err error) {
+	if name, err = e.project.Resolve(name); err != nil {
+		return x, err
+	}
+	node := e.graph.Node(name)
+	err = e.withMart(ctx, reading, func(l *load.Loader) error {
+		states, err := l.States(ctx)
+		if err != nil {
+			return err
+		}
+		outlooks, err := l.Preview(ctx, load.Request{Objects: []*graph.Node{node}}, load.Plans)
+		if err != nil {
+			return err
+		}
+		state, o := states[name], outlooks[0]
+		x = Explanation{
+			Name: name, Kind: node.Kind, Method: mart.Method{Name: o.Method, Reason: o.Reason, Statements: o.Statements},
+			Error: o.Error, Columns: append(schema.Columns{}, state.Columns...), Key: append([]string{}, state.Key...), Last: state.Last,
+		}
+		return nil
+	})
+	return x, err
+}

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"tidemark/internal/load"
+	"tidemark/internal/mart"
+	"tidemark/internal/schema"
+	"tidemark/internal/sqltext"
+)
+
+// QueryRequest asks for the rows of one SELECT.
+type QueryRequest struct {
+	SQL string `json:"sql"`
+	// NestedAsJSON spells lists, structs and maps as JSON, and gives them that type.
+	NestedAsJSON bool `json:"nested_as_json,omitempty"`
+}
+
+// Cell is a value as the mart spells it, which loses nothing.
+type Cell struct {
+	Text string
+	Null bool
+}
+
+// Rows receives a result: its columns, then each row. A row is valid during the call only.
+type Rows interface {
+	Columns(schema.Columns) error
+	Row([]Cell) error
+}
+
+// Query reads the mart. It takes nothing but a SELECT, and opens the mart only for reading.
+func (e *Engine) Query(ctx context.Context, r QueryRequest, to Rows) error {
+	return e.withMart(ctx, reading, func(l *load.Loader) error {
+		// query() parses its argument by itself, so no text can break out of it.
+		err := streamRows(ctx, l.Mart, "query("+sqltext.String(r.SQL)+")", r.NestedAsJSON, to)
+		if err != nil && strings.Contains(err.Error(), "Expected a single SELECT statement") {
+			return errors.New("query takes one SELECT statement, and cannot change the mart")
+		}
+		return err
+	})
+}
+
+// streamRows hands on the rows of a relation as text.
+func streamRows(ctx context.Context, m mart.Reader, relation string, nestedAsJSON bool, to Rows) error {
+	columns, err := m.Describe(ctx, "SELECT * FROM "+relation)
+	if err != nil {
+		return err
+	}
+	list := make([]string, len(columns))
+	for i, c := range columns {
+		value := fmt.Sprint("#", i+1)
+		if nestedAsJSON && c.Type.IsNested() {
+			value, columns[i].Type = "to_json("+value+")", schema.Of(schema.JSON)
+		}
+		list[i] = sqltext.Text(value)
+	}
+	if err := to.Columns(columns); err != nil {
+		return err
+	}
+	cells := make([]Cell, len(columns))
+	texts := make([]string, len(columns))
+	return m.Scan(ctx, "SELECT "+strings.Join(list, ", ")+" FROM "+relation, func(b *schema.Batch) error {
+		for i := range texts {
+			texts[i] = string(b.Vectors[i].Data)
+		}
+		for row := range b.Rows {
+			for i := range cells {
+				start, end := b.Vectors[i].Span(row)
+				cells[i] = Cell{Text: texts[i][start:end], Null: b.Vectors[i].IsNull(row)}
+			}
+			if err := to.Row(cells); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"context"
+	"strings"
+
+	"tidemark/internal/load"
+	"tidemark/internal/mart"
+)
+
+// RefreshRequest asks to refresh objects and what they read.
+type RefreshRequest struct {
+	Names      []string `json:"names,omitempty"` // empty for all
+	Full       bool     `json:"full,omitempty"`  // applies to the objects named, not to what they read
+	AllowEmpty bool     `json:"allow_empty,omitempty"`
+	DryRun     bool     `json:"dry_run,omitempty"`
+	User       string   `json:"user,omitempty"` // for the log
+}
+
+// Refresh returns the batch's record, in which single objects may have failed.
+// The record of a dry run has no batch number.
+func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, progress func(load.Progress)) (record mart.Record, err error) {
+	names, err := e.resolve(r.Names)
+	if err != nil {
+		return record, err
+	}
+	request := load.Request{
+		Objects: e.graph.WithInputs(names), Full: map[string]bool{}, AllowEmpty: r.AllowEmpty,
+		Command: r.command(), User: r.User, Progress: progress,
+	}
+	for _, name := range names {
+		request.Full[name] = r.Full
+	}
+	if err := e.checkSources(request.Objects); err != nil {
+		return record, err
+	}
+	if r.DryRun {
+		return e.dryRun(ctx, request)
+	}
+	err = e.withMart(ctx, writing, func(l *load.Loader) (err error) {
+		record, err = l.Refresh(ctx, request)
+		return err
+	})
+	return record, err
+}
+
+func (r RefreshRequest) command() string {
+	words := append([]string{"refresh"}, r.Names...)
+	if r.Full {
+		words = append(words, "--full")
+	}
+	if r.AllowEmpty {
+		words = append(words, "--allow-empty")
+	}
+	return strings.Join(words, " ")
+}
+
+func (e *Engine) dryRun(ctx context.Context, request load.Request) (mart.Record, error) {
+	record := mart.Record{Command: request.Command + " --dry-run", User: request.User, Status: mart.Succeeded}
+	err := e.withMart(ctx, reading, func(l *load.Loader) error {
+		outlooks, err := l.Preview(ctx, request, load.Changes)
+		for _, o := range outlooks {
+			if o.Error != "" {
+				record.Status = mart.Failed
+			} else if o.Pending && !o.Changed() {
+				o.Notes = append(o.Notes, "would be refreshed; its rows are counted only then")
+			}
+			record.Objects = append(record.Objects, o.Load)
+		}
+		return err
+	})
+	return record, err
+}
+
+// Log returns batches with their steps, newest first.
+func (e *Engine) Log(ctx context.Context, filter mart.RecordFilter) (records []mart.Record, err error) {
+	if filter.Object != "" {
+		if filter.Object, err = e.project.Resolve(filter.Object); err != nil {
+			return nil, err
+		}
+	}
+	err = e.withMart(ctx, reading, func(l *load.Loader) (err error) {
+		records, err = l.Mart.Records(ctx, filter)
+		return err
+	})
+	return records, err
+}

@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"tidemark/internal/load"
+	"tidemark/internal/mart"
+	"tidemark/internal/plan/graph"
+	"tidemark/internal/project"
+)
+
+// Freshness is an object's status.
+type Freshness string
+
+// The statuses.
+const (
+	Unusable    Freshness = "UNUSABLE"    // never completely loaded
+	Stale       Freshness = "STALE"       // something it reads has changed
+	Fresh       Freshness = "FRESH"       // a refresh would change nothing
+	Unreachable Freshness = "UNREACHABLE" // a source cannot be read, so nobody can tell
+)
+
+// Status describes one object.
+type Status struct {
+	Name        string          `json:"name"`
+	Kind        graph.Kind      `json:"kind"`
+	Status      Freshness       `json:"status"`
+	Reason      string          `json:"reason,omitempty"`
+	Rows        int64           `json:"rows"`
+	Mode        project.Mode    `json:"mode,omitempty"`
+	Refresh     project.Refresh `json:"refresh"`
+	Key         []string        `json:"key"`
+	Cursor      string          `json:"cursor,omitempty"`
+	LoadedUntil string          `json:"loaded_until,omitempty"`
+	LastRefresh time.Time       `json:"last_refresh,omitzero"`
+	LastChange  time.Time       `json:"last_change,omitzero"`
+	LastError   string          `json:"last_error,omitempty"`
+	Inputs      []Input         `json:"inputs"`
+	Readers     []string        `json:"readers"`
+}
+
+// Input is an object that another reads, or a table's gate.
+type Input struct {
+	Name       string    `json:"name"`
+	Status     Freshness `json:"status"`
+	LastChange time.Time `json:"last_change,omitzero"`
+	// Waiting is set where the input has changes that its reader has not taken.
+	Waiting bool `json:"waiting"`
+}
+
+// Status asks the sources what a refresh would find, and changes nothing.
+func (e *Engine) Status(ctx context.Context, names []string, progress func(load.Progress)) (statuses []Status, err error) {
+	if names, err = e.resolve(names); err != nil {
+		return nil, err
+	}
+	nodes := e.graph.WithInputs(names)
+	err = e.withMart(ctx, reading, func(l *load.Loader) error {
+		states, err := l.States(ctx)
+		if err != nil {
+			return err
+		}
+		outlooks, err := l.Preview(ctx, load.Request{Objects: nodes, Progress: progress}, load.Staleness)
+		if err != nil {
+			return err
+		}
+		known := map[string]Status{}
+		statuses = make([]Status, 0, len(names))
+		for i, node := range nodes {
+			known[node.Name] = e.status(node, states, outlooks[i], known)
+			if slices.Contains(names, node.Name) {
+				statuses = append(statuses, known[node.Name])
+			}
+		}
+		return nil
+	})
+	return statuses, err
+}
+
+func (e *Engine) status(node *graph.Node, states map[string]mart.State, outlook load.Outlook, known map[string]Status) Status {
+	state := states[node.Name]
+	s := Status{
+		Name: node.Name, Kind: node.Kind, Rows: state.Rows, Key: append([]string{}, state.Key...), LoadedUntil: state.LoadedUntil,
+		LastRefresh: state.RefreshedAt, LastChange: state.ChangedAt, LastError: state.Error, Inputs: []Input{}, Readers: []string{},
+	}
+	seen := state.Inputs
+	if t := node.Table; t != nil {
+		s.Mode, s.Refresh, s.Cursor, seen = t.Mode, t.Refresh, t.Cursor, state.Gates
+	}
+	unreachable := outlook.Unreadable
+	for _, name := range node.Inputs {
+		s.Inputs = append(s.Inputs, Input{name, known[name].Status, states[name].ChangedAt, seen[name] != states[name].Version})
+		unreachable = unreachable || known[name].Status == Unreachable
+	}
+	for _, reader := range e.graph.Readers(node.Name) {
+		s.Readers = append(s.Readers, reader.Name)
+	}
+	switch s.Reason = outlook.Error; {
+	case !state.Loaded():
+		if s.Status = Unusable; s.Reason == "" {
+			s.Reason = "not loaded yet"
+		}
+	case outlook.Error != "" && unreachable:
+		s.Status = Unreachable
+	case outlook.Error != "":
+		s.Status = Stale
+	case outlook.Changed():
+		s.Status, s.Reason = Stale, fmt.Sprintf("waiting at the source: %d inserted, %d updated, %d deleted", outlook.Inserted, outlook.Updated, outlook.Deleted)
+	case outlook.Pending:
+		s.Status, s.Reason = Stale, outlook.Cause
+	default:
+		s.Status = Fresh
+	}
+	return s
+}

@@ -1,0 +1,104 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"tidemark/internal/mart"
+	"tidemark/internal/plan/apply"
+	"tidemark/internal/project"
+	"tidemark/internal/source"
+)
+
+// comparison is how a read differs from a loaded table.
+type comparison struct {
+	difference mart.Difference
+	reshaped   *mart.Relation // the held rows in a new shape, to which the difference applies
+	previous   mart.Relation  // the source's previous contents, where they decide
+	newBatch   bool           // the read replaces those
+}
+
+// compare changes nothing, so it also serves previews.
+func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load) (c comparison, err error) {
+	start, read := time.Now(), g.staged()
+	read.OldRows = g.run.hasReaders(g.table.Name)
+	sameShape := heldShape(g.held).Equal(g.plan.Shape) && g.held.LoadedAt == g.table.LoadedAt
+	if err := g.guardEmpty(read); err != nil {
+		return c, err
+	}
+	if sameShape && read.Extent != source.Whole && read.Staged.Rows+read.Deleted.Rows == 0 {
+		return c, nil
+	}
+	if read.Staged, err = g.uniqueRows(ctx, w, load); err != nil {
+		return c, err
+	}
+	if !sameShape {
+		if read.Held, err = g.reshape(ctx, w, read); err != nil {
+			return c, err
+		}
+		c.reshaped = &read.Held
+	}
+	if c.previous = read.Held; g.held.Contents.Apart {
+		c.previous = mart.Relation{Name: w.Name(contentsOf(g.table.Name)), Rows: g.held.Contents.Rows}
+		if !sameShape {
+			c.previous, err = w.Compute(ctx, read.Reshaped(c.previous.Name, heldShape(g.held).Columns, nil))
+		}
+	}
+	switch {
+	case err != nil:
+	case g.judgedByContents() && read.Extent == source.Whole:
+		previous := apply.Contents{Relation: c.previous, Partial: g.held.Contents.Partial, Batches: g.table.Batches}
+		c.difference, c.newBatch, err = read.CompareContents(ctx, w, previous)
+	case read.Mode == project.Append && len(read.Key) > 0:
+		if c.difference, err = read.Compare(ctx, w); err == nil {
+			err = guardReusedKeys(ctx, w, read, c.difference, load)
+		}
+	default:
+		c.difference, err = read.Compare(ctx, w)
+	}
+	count(load, c.difference)
+	step(load, "compare", load.Inserted+load.Updated+load.Deleted, start)
+	return c, err
+}
+
+// guardEmpty stops a mirror from following a source that suddenly reads as
+// empty, which is more often an accident than a wish.
+func (g *reading) guardEmpty(read apply.Read) error {
+	empty := g.outcome.Empty || read.Extent == source.Whole && read.Staged.Rows == 0
+	if !empty || read.Held.Rows == 0 || read.Mode.KeepsRows() || g.table.AllowEmpty || g.run.AllowEmpty {
+		return nil
+	}
+	return fmt.Errorf("the source reads as empty, while the mart holds %d rows; nothing was removed. "+
+		"If that is right, refresh with --allow-empty, or set `allow_empty: true`", read.Held.Rows)
+}
+
+// guardReusedKeys minds the rows that append passes over because their keys are loaded.
+func guardReusedKeys(ctx context.Context, w mart.Reader, read apply.Read, d mart.Difference, load *mart.Load) error {
+	if d.Added == read.Staged.Rows {
+		return nil
+	}
+	other, same, err := read.Revised(ctx, w)
+	switch other -= d.Updated; {
+	case err != nil || other <= 0:
+	case read.Extent == source.Whole && same == 0 && other > 1:
+		err = fmt.Errorf("the source shares no row with the mart, yet %d of its keys are already loaded, so append would lose those rows; "+
+			"set `key: []` if the source reuses its keys for new rows, or `mode: upsert` if they are updates", other)
+	default:
+		load.Notes = append(load.Notes, fmt.Sprintf("%d rows have other values at the source; mode append keeps them as first loaded", other))
+	}
+	return err
+}
+
+// uniqueRows returns the staged rows, with one for each key.
+func (g *reading) uniqueRows(ctx context.Context, w mart.Workspace, load *mart.Load) (mart.Relation, error) {
+	read := g.staged()
+	if len(read.Key) == 0 || g.plan.Unique || read.Staged.Rows < 2 {
+		return read.Staged, nil
+	}
+	rows, err := read.OnePerKey(ctx, w)
+	if repeats := read.Staged.Rows - rows.Rows; err == nil && repeats > 0 {
+		load.Notes = append(load.Notes, fmt.Sprintf("%d rows repeat a key, and give way to an equal or later row", repeats))
+	}
+	return rows, err
+}

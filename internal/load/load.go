@@ -1,0 +1,177 @@
+// Package load runs refreshes: it reads sources into stages, then applies
+// every object's difference in one batch.
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"tidemark/internal/mart"
+	"tidemark/internal/plan/graph"
+	"tidemark/internal/project"
+	"tidemark/internal/source"
+)
+
+// Loader refreshes one project's mart.
+type Loader struct {
+	Project *project.Project
+	Graph   *graph.Graph
+	Mart    mart.Mart
+	// Source returns the named source, or the file system for "".
+	Source func(name string) (source.Source, error)
+}
+
+// Request asks for a refresh.
+type Request struct {
+	Objects    []*graph.Node   // each after its inputs
+	Full       map[string]bool // objects to read or recompute whole
+	AllowEmpty bool
+	Command    string // for the log, as is User
+	User       string
+	// Progress, if set, is called from any goroutine.
+	Progress func(Progress)
+}
+
+// Progress reports a read under way.
+type Progress struct {
+	Object string `json:"object"`
+	Rows   int64  `json:"rows"`
+	Total  int64  `json:"total"` // estimated; 0 if unknown
+	Done   bool   `json:"done"`
+}
+
+// run is one refresh, or the preview of one.
+type run struct {
+	*Loader
+	Request
+	depth  Depth
+	record mart.Record
+	states map[string]mart.State // as committed
+	jobs   []*job
+	byName map[string]*job
+}
+
+// job is one object's part in a run.
+type job struct {
+	*graph.Node
+	load    mart.Load // what happened before the batch began
+	method  mart.Method
+	reading *reading // of a table that was read
+	err     error
+}
+
+func (l *Loader) start(ctx context.Context, request Request, depth Depth) (*run, error) {
+	states, err := l.States(ctx)
+	r := &run{Loader: l, Request: request, depth: depth, states: states, byName: map[string]*job{}}
+	r.record = mart.Record{Command: request.Command, User: request.User, StartedAt: time.Now().UTC().Truncate(time.Microsecond)}
+	for _, node := range request.Objects {
+		j := &job{Node: node, load: mart.Load{Name: node.Name, Kind: string(node.Kind), Status: mart.Succeeded}}
+		r.jobs, r.byName[node.Name] = append(r.jobs, j), j
+	}
+	return r, err
+}
+
+// States returns a state for each of the project's objects, loaded or not.
+func (l *Loader) States(ctx context.Context) (map[string]mart.State, error) {
+	stored, err := l.Mart.States(ctx)
+	folded := make(map[string]mart.State, len(stored))
+	for name, state := range stored {
+		folded[strings.ToLower(name)] = state
+	}
+	states := make(map[string]mart.State, len(l.Graph.Nodes))
+	for _, node := range l.Graph.Nodes {
+		state := folded[strings.ToLower(node.Name)]
+		if state.Name = node.Name; !state.Loaded() {
+			state.Kind = string(node.Kind)
+		}
+		states[node.Name] = state
+	}
+	return states, err
+}
+
+// Refresh brings the objects up to date. An object that fails is reported in
+// the record and holds back only its readers; an error means that nothing was committed.
+func (l *Loader) Refresh(ctx context.Context, request Request) (mart.Record, error) {
+	r, err := l.start(ctx, request, commit)
+	if err != nil {
+		return mart.Record{}, err
+	}
+	if err := l.Mart.StartRecord(ctx, &r.record); err != nil {
+		return mart.Record{}, err
+	}
+	defer r.dropStages()
+	r.readTables(ctx)
+	for ctx.Err() == nil {
+		again, err := r.attempt(ctx)
+		if err != nil && ctx.Err() == nil {
+			return r.abandon(ctx, mart.Failed, err)
+		}
+		if !again && err == nil {
+			return r.record, nil
+		}
+	}
+	return r.abandon(ctx, mart.Interrupted, ctx.Err())
+}
+
+// abandon records, if the mart still takes it, a batch that committed nothing.
+func (r *run) abandon(ctx context.Context, status mart.Status, cause error) (mart.Record, error) {
+	ctx = context.WithoutCancel(ctx)
+	r.record.Status, r.record.FinishedAt, r.record.Objects = status, time.Now().UTC(), nil
+	for _, j := range r.jobs {
+		j.load.Status, j.load.Error = status, cause.Error()
+		r.record.Objects = append(r.record.Objects, j.load)
+		if _, held := errors.AsType[heldBack](j.err); j.err != nil && !held && status == mart.Failed {
+			cause = fmt.Errorf("%s: %w", j.Name, j.err) // what broke the mart says more than what followed
+			break
+		}
+	}
+	if batch, err := r.Mart.Begin(ctx); err == nil {
+		_ = batch.Commit(ctx, nil, r.record) // the cause is the error to report
+		batch.Discard()
+	}
+	return r.record, cause
+}
+
+func (r *run) dropStages() {
+	for _, j := range r.jobs {
+		if j.reading != nil {
+			j.reading.discard()
+		}
+	}
+}
+
+// heldBack is the error of an object whose input failed.
+type heldBack struct{ input string }
+
+func (h heldBack) Error() string { return "held back, because " + h.input + " could not be refreshed" }
+
+// blocked reports whether the job has failed, or fails it if an input has.
+func (r *run) blocked(j *job) bool {
+	for _, input := range j.Inputs {
+		if other := r.byName[input]; j.err == nil && other != nil && other.err != nil {
+			j.err = heldBack{input}
+		}
+	}
+	return j.err != nil
+}
+
+// failure is the job's load once it has failed.
+func (j *job) failure() mart.Load {
+	load := j.load
+	load.Status, load.Error = mart.Failed, j.err.Error()
+	load.Method, load.Reason = j.method.Name, j.method.Reason
+	if _, held := errors.AsType[heldBack](j.err); held {
+		load.Status = mart.Skipped
+	}
+	return load
+}
+
+// step logs a piece of work that began at start and has just ended.
+func step(load *mart.Load, label string, rows int64, start time.Time) {
+	seconds := time.Since(start).Seconds()
+	load.Seconds += seconds
+	load.Steps = append(load.Steps[:len(load.Steps):len(load.Steps)], mart.Step{Label: label, Rows: rows, Seconds: seconds, At: start.UTC()})
+}

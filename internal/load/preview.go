@@ -1,0 +1,71 @@
+package load
+
+import (
+	"context"
+	"errors"
+
+	"tidemark/internal/mart"
+)
+
+// Depth is how far a run goes.
+type Depth int
+
+const (
+	commit Depth = iota
+	// Changes reads and compares as a refresh would, but stops a first load at its plan.
+	Changes
+	// Staleness is Changes that also looks behind closed gates.
+	Staleness
+	// Plans stops each source once it has chosen its method.
+	Plans
+)
+
+// Outlook is what a refresh would do to an object.
+type Outlook struct {
+	mart.Load
+	Statements []string
+	// Pending is set where the refresh would change it, or has to compute to find out.
+	Pending    bool
+	Cause      string // of its being pending, where no counts show it
+	Unreadable bool // the error is the source's
+}
+
+// Preview changes nothing, and works on a mart that is open only for reading.
+func (l *Loader) Preview(ctx context.Context, request Request, depth Depth) ([]Outlook, error) {
+	r, err := l.start(ctx, request, depth)
+	if err != nil {
+		return nil, err
+	}
+	defer r.dropStages()
+	r.readTables(ctx)
+	outlooks := make([]Outlook, len(r.jobs))
+	for i, j := range r.jobs {
+		o := Outlook{Load: j.load}
+		if !r.blocked(j) && j.reading != nil {
+			o.Load, o.Pending, j.err = r.previewTable(ctx, j)
+			o.Cause = "its columns or its key have changed"
+		}
+		if j.err != nil {
+			o.Load = j.failure()
+			_, o.Unreadable = errors.AsType[Unreadable](j.err)
+		}
+		o.Method, o.Reason, o.Statements = j.method.Name, j.method.Reason, j.method.Statements
+		o.Pending = o.Pending || o.Changed()
+		outlooks[i] = o
+	}
+	return outlooks, ctx.Err()
+}
+
+// previewTable counts a read's changes. Pending is set for what counts cannot show.
+func (r *run) previewTable(ctx context.Context, j *job) (load mart.Load, pending bool, err error) {
+	if load = j.load; j.reading.stopped || !j.reading.held.Loaded() {
+		return load, true, nil
+	}
+	batch, err := r.Mart.Begin(ctx)
+	if err != nil {
+		return load, false, err
+	}
+	defer batch.Discard()
+	c, err := j.reading.compare(ctx, batch, &load)
+	return load, c.reshaped != nil, err
+}

@@ -1,0 +1,100 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"tidemark/internal/mart"
+	"tidemark/internal/plan/apply"
+	"tidemark/internal/sqltext"
+)
+
+// refreshTable applies what was read from a table's source.
+func (a *attempt) refreshTable(ctx context.Context, j *job, state *mart.State, load *mart.Load) error {
+	g := j.reading
+	write := a.changeTable
+	if !state.Loaded() {
+		write = a.createTable
+	}
+	if err := a.noteLoadedUntil(ctx, g.staged(), state); err != nil {
+		return err
+	}
+	if err := write(ctx, g, state, load); err != nil {
+		return err
+	}
+	state.Definition, state.Position, state.Gates = a.definition(j.Table), g.outcome.Position, a.gatesSeen(j)
+	return nil
+}
+
+func (a *attempt) noteLoadedUntil(ctx context.Context, read apply.Read, state *mart.State) (err error) {
+	if len(read.Cursor) == 0 {
+		state.LoadedUntil = ""
+	} else if read.Staged.Rows > 0 {
+		cursor := read.Cursor[0]
+		highest := fmt.Sprintf("greatest(max(%s), TRY_CAST(nullif(%s, '') AS %s))", sqltext.Name(cursor.Name), sqltext.String(state.LoadedUntil), cursor.Type)
+		state.LoadedUntil, err = mart.Text(ctx, a.batch, "SELECT "+sqltext.Text(highest)+" FROM "+read.Staged.Name)
+	}
+	return err
+}
+
+// createTable makes the first load's stage the table.
+func (a *attempt) createTable(ctx context.Context, g *reading, state *mart.State, load *mart.Load) error {
+	start, table := time.Now(), mart.Table{Object: state.Name}
+	read := g.staged()
+	rows, err := g.uniqueRows(ctx, a.batch, load)
+	if err != nil {
+		return err
+	}
+	if rows == read.Staged {
+		err = a.batch.Adopt(ctx, table, g.rows.made)
+	} else {
+		_, err = a.batch.Create(ctx, table, "SELECT * FROM "+rows.Name)
+	}
+	if err == nil && g.table.LoadedAt != "" {
+		err = a.batch.AddColumn(ctx, table, apply.StampColumn(g.table.LoadedAt), sqltext.Moment(a.record.StartedAt))
+	}
+	if err != nil {
+		return err
+	}
+	g.recordShape(state)
+	state.Rows, load.Inserted = rows.Rows, rows.Rows
+	step(load, "create", rows.Rows, start)
+	return a.renew(ctx, state)
+}
+
+func (g *reading) recordShape(state *mart.State) {
+	state.Columns, state.Key, state.LoadedAt = g.plan.Columns.Without(), g.plan.Key, g.table.LoadedAt
+	if state.LoadedAt != "" {
+		state.Columns = append(state.Columns, apply.StampColumn(state.LoadedAt))
+	}
+}
+
+func (a *attempt) changeTable(ctx context.Context, g *reading, state *mart.State, load *mart.Load) error {
+	c, err := g.compare(ctx, a.batch, load)
+	if err != nil {
+		return err
+	}
+	table := mart.Table{Object: state.Name}
+	if c.reshaped != nil {
+		start := time.Now()
+		if _, err := a.batch.Replace(ctx, table, "SELECT * FROM "+c.reshaped.Name); err != nil {
+			return err
+		}
+		g.recordShape(state)
+		step(load, "reshape", c.reshaped.Rows, start)
+		if err := a.renew(ctx, state); err != nil {
+			return err
+		}
+	}
+	if err := a.keepContents(ctx, g, c, state); err != nil {
+		return err
+	}
+	d := c.difference
+	if state.LoadedAt != "" && !d.Empty() {
+		if d, err = apply.Stamp(ctx, a.batch, a.batch.Name(table), d, state.LoadedAt, a.record.StartedAt); err != nil {
+			return err
+		}
+	}
+	return a.change(ctx, state, d, load)
+}

@@ -1,0 +1,100 @@
+// Package graph orders a project's objects by what they read.
+package graph
+
+import (
+	"slices"
+	"strings"
+
+	"tidemark/internal/project"
+)
+
+// Kind is what an object is.
+type Kind string
+
+// The kinds.
+const (
+	Table Kind = "table"
+)
+
+// Node is one object.
+type Node struct {
+	Name   string
+	Kind   Kind
+	Inputs []string // what it reads, or for a table its gates
+	Table  *project.Table
+}
+
+// Graph is a project's objects, each after its inputs.
+type Graph struct {
+	Nodes  []*Node
+	byName map[string]*Node
+}
+
+// New builds the graph, or reports its cycles.
+func New(p *project.Project) (*Graph, error) {
+	var nodes []*Node
+	for _, t := range p.Tables {
+		nodes = append(nodes, &Node{Name: t.Name, Kind: Table, Inputs: t.Gates, Table: t})
+	}
+	g := &Graph{byName: make(map[string]*Node, len(nodes))}
+	for _, node := range nodes {
+		g.byName[node.Name] = node
+	}
+	if problems := g.order(p, nodes); len(problems) > 0 {
+		return nil, problems
+	}
+	return g, nil
+}
+
+func (g *Graph) order(p *project.Project, nodes []*Node) (problems project.Problems) {
+	placed := map[string]bool{}
+	var place func(node *Node, path []string)
+	place = func(node *Node, path []string) {
+		if start := slices.Index(path, node.Name); start >= 0 {
+			cycle := strings.Join(append(path[start:], node.Name), " -> ")
+			problems = append(problems, p.Problem("these depend on each other in a cycle: "+cycle+"; remove one link", node.section(), node.Name))
+			return
+		}
+		if placed[node.Name] {
+			return
+		}
+		for _, input := range node.Inputs {
+			place(g.byName[input], append(slices.Clip(path), node.Name))
+		}
+		placed[node.Name] = true
+		g.Nodes = append(g.Nodes, node)
+	}
+	for _, node := range nodes {
+		place(node, nil)
+	}
+	return problems
+}
+
+func (n *Node) section() string { return "tables" }
+
+// Node returns an object by the project's spelling of its name.
+func (g *Graph) Node(name string) *Node { return g.byName[name] }
+
+// WithInputs returns the named objects and all that they read, in order.
+func (g *Graph) WithInputs(names []string) []*Node {
+	wanted := make(map[string]bool, len(names))
+	for _, name := range names {
+		wanted[name] = true
+	}
+	var chosen []*Node
+	for _, node := range slices.Backward(g.Nodes) {
+		if wanted[node.Name] {
+			chosen = append(chosen, node)
+			for _, input := range node.Inputs {
+				wanted[input] = true
+			}
+		}
+	}
+	slices.Reverse(chosen)
+	return chosen
+}
+
+// Readers returns the objects that have this one as an input.
+func (g *Graph) Readers(name string) []*Node {
+	return slices.DeleteFunc(slices.Clone(g.Nodes), func(n *Node) bool { return !slices.Contains(n.Inputs, name) })
+}

@@ -1,0 +1,87 @@
+package project
+
+import (
+	"cmp"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// The last @ ends the password, so one that was not percent-encoded is covered too.
+	userPassword  = regexp.MustCompile(`^([^:]+://[^:/?@]*:)([^?]+|[^/]+)(@[^@/?]*(?:[/?].*)?)$`)
+	paramPassword = regexp.MustCompile(`(?i)[?&](\w*password)=([^&]+)`)
+	notInVariable = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+// DraftSource turns a URL as typed into a source for a project file in dir, in
+// which each password is a ${NAME}. It also returns the URL to connect with.
+func DraftSource(typed, dir string) (written *Source, connect string, err error) {
+	written = &Source{URL: typed}
+	connect, unset := expand(typed)
+	if len(unset) > 0 {
+		return written, "", Problemf("--source: %s", UnsetMessage(unset))
+	}
+	written.Name = sourceName(connect)
+	hide := func(secret, suffix string) string {
+		if variable.MatchString(secret) {
+			return secret
+		}
+		if plain, err := url.PathUnescape(secret); err == nil {
+			secret = plain
+		}
+		name := holderOf(secret)
+		if name == "" {
+			name = strings.ToUpper(written.Name + "_" + suffix)
+			written.Unset = append(written.Unset, name)
+		}
+		return "${" + name + "}"
+	}
+	if parts := userPassword.FindStringSubmatch(typed); parts != nil {
+		written.URL = parts[1] + hide(parts[2], "password") + parts[3]
+	}
+	written.URL = paramPassword.ReplaceAllStringFunc(written.URL, func(param string) string {
+		parts := paramPassword.FindStringSubmatch(param)
+		return param[:1] + parts[1] + "=" + hide(parts[2], parts[1])
+	})
+	if scheme, file, _ := strings.Cut(typed, ":"); !strings.HasPrefix(file, "/") && !variable.MatchString(file) {
+		absolute, _ := filepath.Abs(file)
+		if relative, err := filepath.Rel(dir, absolute); err == nil {
+			written.URL = scheme + ":" + relative
+		}
+	}
+	if name := holderOf(typed); name != "" && len(written.Unset) > 0 {
+		written.URL, written.Unset = "${"+name+"}", nil
+	}
+	return written, connect, nil
+}
+
+// holderOf returns an environment variable that already holds this secret, or "".
+func holderOf(secret string) string {
+	for _, entry := range slices.Sorted(slices.Values(os.Environ())) {
+		name, value, _ := strings.Cut(entry, "=")
+		upper := strings.ToUpper(name)
+		if value == secret && variable.MatchString("${"+name+"}") && (strings.Contains(upper, "PASS") || strings.Contains(secret, "://")) {
+			return name
+		}
+	}
+	return ""
+}
+
+// sourceName names a source after its database.
+func sourceName(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return "db"
+	}
+	base := path.Base(cmp.Or(parsed.Opaque, parsed.Path))
+	name := strings.Trim(notInVariable.ReplaceAllString(strings.ToLower(strings.TrimSuffix(base, path.Ext(base))), "_"), "_")
+	if name == "" || name[0] <= '9' {
+		return strings.TrimSuffix("db_"+name, "_")
+	}
+	return name
+}

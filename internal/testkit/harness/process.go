@@ -1,0 +1,29 @@
+package harness
+
+import (
+	"os"
+	"os/exec"
+
+	"tidemark/internal/backends"
+	"tidemark/internal/cli"
+)
+
+// asTidemark, in the environment, makes a test binary run as the command,
+// which saves linking DuckDB a second time.
+const asTidemark = "TIDEMARK_TEST_AS_COMMAND"
+
+// BecomeCommand must come first in the TestMain of a package that uses Command.
+func BecomeCommand() {
+	if os.Getenv(asTidemark) != "" {
+		os.Exit(cli.RunProcess(backends.All()))
+	}
+}
+
+// Command prepares a command on the project as a process of its own, for a test to signal or limit.
+func (p *Project) Command(args ...string) *exec.Cmd {
+	self, err := os.Executable()
+	p.Must(err)
+	command := exec.CommandContext(p.Context(), self, append([]string{"--project", p.Dir}, args...)...)
+	command.Env = append(os.Environ(), asTidemark+"=1")
+	return command
+}

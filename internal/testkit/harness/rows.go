@@ -1,0 +1,71 @@
+package harness
+
+import (
+	"slices"
+	"strings"
+
+	"tidemark/internal/backends"
+	"tidemark/internal/engine"
+	"tidemark/internal/schema"
+)
+
+type collected struct{ rows [][]string }
+
+func (*collected) Columns(schema.Columns) error { return nil }
+
+func (c *collected) Row(cells []engine.Cell) error {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		if row[i] = cell.Text; cell.Null {
+			row[i] = "NULL"
+		}
+	}
+	c.rows = append(c.rows, row)
+	return nil
+}
+
+// Cells returns a query's rows as the mart spells them, with NULL as "NULL".
+func (p *Project) Cells(sql string) [][]string {
+	p.Helper()
+	e, err := engine.New(p.Dir, backends.All())
+	p.Must(err)
+	var result collected
+	if err := e.Query(p.Context(), engine.QueryRequest{SQL: sql}, &result); err != nil {
+		p.Fatalf("%s: %v", sql, err)
+	}
+	return result.rows
+}
+
+// Lines joins each row's cells with |.
+func Lines(rows [][]string) []string {
+	lines := make([]string, len(rows))
+	for i, row := range rows {
+		lines[i] = strings.Join(row, "|")
+	}
+	return lines
+}
+
+// Rows returns a query's rows as Lines.
+func (p *Project) Rows(sql string) []string {
+	p.Helper()
+	return Lines(p.Cells(sql))
+}
+
+// Expect requires a query's rows, given as Lines, in any order.
+func (p *Project) Expect(sql string, want ...string) {
+	p.Helper()
+	got := slices.Sorted(slices.Values(p.Rows(sql)))
+	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
+		p.Fatalf("%s\n got %q\nwant %q", sql, got, want)
+	}
+}
+
+// Status returns each object's status by name.
+func (p *Project) Status() map[string]engine.Freshness {
+	p.Helper()
+	statuses := map[string]engine.Freshness{}
+	for _, s := range JSON[[]engine.Status](p, "status") {
+		statuses[s.Name] = s.Status
+	}
+	return statuses
+}
