@@ -27,7 +27,7 @@ type Outlook struct {
 	// Pending is set where the refresh would change it, or has to compute to find out.
 	Pending    bool
 	Cause      string // of its being pending, where no counts show it
-	Unreadable bool // the error is the source's
+	Unreadable bool   // the error is the source's
 }
 
 // Preview changes nothing, and works on a mart that is open only for reading.

@@ -45,6 +45,9 @@ type Mart struct {
 
 // Open opens the mart, creating it unless it is only to be read.
 func Open(ctx context.Context, options mart.Options) (mart.Mart, error) {
+	if strings.Contains(options.Location, "?") { // DuckDB would put its write-ahead log elsewhere
+		return nil, fmt.Errorf("the mart's path %s holds a question mark, which DuckDB cannot take; choose another", options.Location)
+	}
 	settings := map[string]string{
 		"temp_directory": options.Location + ".tmp",
 		// Compress each row group as it fills: less memory, and the source is read meanwhile.

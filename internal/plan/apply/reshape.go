@@ -32,7 +32,9 @@ func (r Read) Reshaped(relation string, old, carried schema.Columns) string {
 		}
 		return fmt.Sprintf("(SELECT *, row_number() OVER (%s) AS %s_copy FROM %s AS n)", partition, mart.Reserved, from)
 	}
-	same := func(c schema.Column) string { return sqltext.Column("t", c.Name) + " IS NOT DISTINCT FROM " + asOld("s", c) }
+	same := func(c schema.Column) string {
+		return sqltext.Column("t", c.Name) + " IS NOT DISTINCT FROM " + asOld("s", c)
+	}
 	on := fmt.Sprintf("t.%s_copy = s.%[1]s_copy", mart.Reserved)
 	for _, c := range matched {
 		on += " AND " + same(c)

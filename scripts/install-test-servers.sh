@@ -1,0 +1,19 @@
+#!/bin/sh
+# Installs the Debian packages whose servers the tests start, if they are
+# missing. Where that is not possible, their tests skip and name the package.
+set -eu
+
+missing=
+ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || missing="$missing postgresql"
+[ -n "$missing" ] || exit 0
+
+as_root=
+[ "$(id -u)" = 0 ] || as_root=sudo
+if ! command -v apt-get >/dev/null || ! command -v "${as_root:-env}" >/dev/null; then
+	echo "cannot install here:$missing" >&2
+	exit 0
+fi
+echo "installing:$missing" >&2
+$as_root apt-get update -qq
+# shellcheck disable=SC2086
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
