@@ -50,7 +50,25 @@ type FileOptions struct {
 	DateFormat string `yaml:"date_format"`
 	Decimal    string `yaml:"decimal"` // "." or ","
 	Comment    string `yaml:"comment"`
+	Header     string `yaml:"header"` // the number of the line with the names, or NoHeader
+	Totals     Totals `yaml:"totals"`
+	NullText   string `yaml:"null_text"`   // what stands for no value, besides an empty cell
+	FileColumn string `yaml:"file_column"` // a column to add, with each row's file
 }
+
+// NoHeader is the `header` of a file whose columns have no names.
+const NoHeader = "none"
+
+// Totals says what becomes of a file's rows that are labelled as totals.
+type Totals string
+
+// The choices. With neither, a file that ends in such a row is refused.
+const (
+	SkipTotals Totals = "skip"
+	KeepTotals Totals = "keep"
+)
+
+func (Totals) choices() []string { return []string{string(SkipTotals), string(KeepTotals)} }
 
 // Refresh says whether an object is refreshed from its changes or read whole.
 type Refresh string
