@@ -27,6 +27,11 @@ func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load
 	if err := g.guardEmpty(read); err != nil {
 		return c, err
 	}
+	if g.retracted != nil {
+		if read.Deleted, err = g.retractions(ctx, w, read, sameShape); err != nil {
+			return c, err
+		}
+	}
 	if sameShape && read.Extent != source.Whole && read.Staged.Rows+read.Deleted.Rows == 0 {
 		return c, nil
 	}

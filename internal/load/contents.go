@@ -44,6 +44,11 @@ func (a *attempt) keepContents(ctx context.Context, g *reading, c comparison, st
 		*contents = mart.Contents{Apart: true}
 		contents.Rows, err = a.batch.Replace(ctx, part, fmt.Sprintf("SELECT %s FROM %s", sqltext.Columns("", read.Columns), read.Staged.Name))
 		return err
+	case contents.Apart && c.reshaped != nil:
+		if _, err = a.batch.Replace(ctx, part, "SELECT * FROM "+c.previous.Name); err != nil || d.Empty() {
+			break
+		}
+		fallthrough
 	case contents.Apart && !d.Empty():
 		contents.Rows, err = grown, a.batch.Apply(ctx, part, d)
 	}

@@ -117,6 +117,9 @@ func (r *run) readTable(ctx context.Context, j *job, sources snapshots) error {
 	j.reading = &reading{run: r, table: j.Table, held: r.states[j.Name], taken: from.taken, readAt: start, rows: &staging{}}
 	var err error
 	j.reading.outcome, err = from.Read(ctx, r.request(j), j.reading)
+	if err == nil && len(j.reading.outcome.Retracted) > 0 {
+		err = j.reading.stageRetracted(ctx)
+	}
 	plan := j.reading.plan
 	j.method = mart.Method{Name: plan.Method, Reason: plan.Reason, Statements: j.reading.outcome.Statements}
 	if plan.Statement != "" {
@@ -143,7 +146,7 @@ func (r *run) request(j *job) source.Request {
 		return request
 	}
 	shape := heldShape(state)
-	request.Held = &shape
+	request.Held, request.Last = &shape, state.Position
 	// Only the position can tell such a table's new rows from its old ones, and
 	// reading them all again could correct none.
 	blind := t.Mode == project.Append && len(state.Key) == 0 && t.Cursor == ""

@@ -32,6 +32,7 @@ type reading struct {
 	plan          source.Plan
 	stopped       bool // at the plan
 	rows, deleted *staging
+	retracted     *staging // nil where there are none
 	outcome       source.Outcome
 	reported      atomic.Int64 // when progress was last reported, in nanoseconds
 }
@@ -102,7 +103,7 @@ func CheckColumns(columns schema.Columns, loadedAt string) error {
 }
 
 func (g *reading) discard() {
-	for _, s := range []*staging{g.rows, g.deleted} {
+	for _, s := range []*staging{g.rows, g.deleted, g.retracted} {
 		if s != nil && s.made != nil {
 			s.made.Drop()
 		}

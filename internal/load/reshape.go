@@ -17,7 +17,7 @@ import (
 // reshape computes the held rows in the shape that was read, or refuses a
 // change of shape that would lose something.
 func (g *reading) reshape(ctx context.Context, w mart.Workspace, read apply.Read) (mart.Relation, error) {
-	if read.Extent != source.Whole {
+	if read.Extent == source.Changed {
 		return mart.Relation{}, fmt.Errorf("internal: the shape changed in a read by %s", g.plan.Method)
 	}
 	old := heldShape(g.held)
@@ -75,14 +75,16 @@ func (g *reading) checkColumn(ctx context.Context, w mart.Reader, read apply.Rea
 		return fmt.Errorf("the column %q is gone from the source, dropped or renamed; bring it back, or accept the change with %s", held.Name, g.fullRefresh())
 	}
 	to, declared := now[0].Type, names(slices.Collect(maps.Keys(g.table.Types)))
-	if to.Holds(held.Type) || !keeps && (full || declared) {
+	// A file's types follow its values, so their change needs no consent.
+	wanted := full || declared || g.table.File != ""
+	if to.Holds(held.Type) || !keeps && wanted {
 		return nil
 	}
 	values, err := mart.Counts(ctx, w, read.Held.Name, "count("+sqltext.Name(held.Name)+")")
 	if err != nil || values[0] == 0 {
 		return err
 	}
-	if !full && !declared {
+	if !wanted {
 		return fmt.Errorf("the column %q changed from %s to %s, which may not hold its values; keep the old type with `types`, or accept the change with %s",
 			held.Name, held.Type, to, g.fullRefresh())
 	}

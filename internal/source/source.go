@@ -48,6 +48,9 @@ type Request struct {
 	// Position is nil where everything must be read: on a first load, a full
 	// refresh, or after the table's definition changed.
 	Position Position
+	// Last is the position last committed, even where everything must be read. It
+	// may be that of another definition, and so of another kind of source.
+	Last Position
 }
 
 // Shape is a table's columns, after `columns` and `types`, and its key.
@@ -62,7 +65,7 @@ type Extent int
 
 const (
 	// Whole rows are all that the source holds. Nothing is written as deleted.
-	// A read whose shape differs from the held one must be whole.
+	// A read whose shape differs from the held one must be whole, or Added.
 	Whole Extent = iota
 	// Changed rows include every new or changed one, and may include rows
 	// delivered before. With no key, a row's copies are all delivered or none
@@ -94,8 +97,8 @@ type Target interface {
 	// rows in order, so give each long runs of neighbouring rows.
 	Rows(ctx context.Context) Writer
 	// Deleted opens a stream of the keys that left the source, or with no key of
-	// the rows, one per copy. A key that is also among the rows stays. In a mode
-	// that keeps rows, it retracts what should never have been delivered.
+	// the rows, one per copy. A key that is also among the rows stays. Only a
+	// mirror takes any.
 	Deleted(ctx context.Context) Writer
 	// Count returns how many rows the copy would have. No stream may be open.
 	Count(ctx context.Context) (int64, error)
@@ -121,6 +124,10 @@ type Outcome struct {
 	// or cursor needs both, unless the source has only grown.
 	Empty bool
 	Total int64
+	// Retracted are rows, in the held shape, that should never have been delivered,
+	// such as half a line. They are removed in every mode, if held exactly so. A
+	// read that has any writes nothing as deleted.
+	Retracted []*schema.Batch
 	// Statements are those run besides the plan's, for `explain`.
 	Statements []string
 	// Notes tell the user what was noticed, such as a last line still being written.

@@ -6,14 +6,18 @@ import (
 
 	"tidemark/internal/mart"
 	"tidemark/internal/schema"
+	"tidemark/internal/source"
 	"tidemark/internal/sqltext"
 )
 
 // Reshaped selects the rows of a relation, which has the old columns, in the
-// shape of a whole read; the carried columns come along as they are. A row
+// shape of a read; the carried columns come along as they are. A row
 // that the source still has takes from it the added columns, and its spelling of
 // retyped ones (10.5 once held as 10.50), so that it will compare as unchanged.
 func (r Read) Reshaped(relation string, old, carried schema.Columns) string {
+	if r.Extent == source.Added {
+		r.Staged = None(r.Columns) // none of them is a held row
+	}
 	matched := old.Pick(r.Key.Names()...)
 	if len(matched) == 0 || len(matched) < len(r.Key) {
 		matched = old.Pick(r.Columns.Names()...)
