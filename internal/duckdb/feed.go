@@ -62,7 +62,7 @@ func (c *Conn) Feed(ctx context.Context, table string, columns schema.Columns) *
 		defer handle.Delete()
 		defer feeds.Delete(uint64(handle))
 		defer f.pinner.Unpin()
-		_, f.err = c.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT * FROM %s(%d)", table, feedFunction, handle))
+		f.err = c.execPatiently(ctx, fmt.Sprintf("INSERT INTO %s SELECT * FROM %s(%d)", table, feedFunction, handle))
 	}()
 	return f
 }

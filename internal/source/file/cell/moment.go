@@ -35,7 +35,7 @@ func (m *moment) parse(text []byte, order Order, layout string) bool {
 	if days, ok := parseISODate(text); ok {
 		m.days, m.dated, r.at = days, true, len("2006-01-02")
 	} else if !m.takeDate(&r, order) {
-		*m, r.at = moment{}, 0
+		r.at = 0
 		// 3:45 is as likely a duration or a ratio.
 		return len(text) > len("3:45") && m.takeTime(&r) && r.done()
 	}
