@@ -7,13 +7,16 @@ import (
 	"tidemark/internal/mart/duck"
 	"tidemark/internal/source"
 	"tidemark/internal/source/file"
+	"tidemark/internal/source/postgres"
 )
 
 // All returns every back end.
 func All() engine.Backends {
 	return engine.Backends{
-		Databases: map[string]func(url, dir string) (source.Source, error){},
+		Databases: map[string]func(url, dir string) (source.Source, error){"postgres": newPostgres, "postgresql": newPostgres},
 		Files:     file.New,
 		Mart:      duck.Open,
 	}
 }
+
+func newPostgres(url, _ string) (source.Source, error) { return postgres.New(url) }

@@ -84,7 +84,9 @@ func (g *reading) checkColumn(ctx context.Context, w mart.Reader, read apply.Rea
 	if err != nil || values[0] == 0 {
 		return err
 	}
-	if !wanted {
+	// A decimal may trade whole digits that it does not use for more decimals.
+	rescaled := to.Kind == schema.Decimal && held.Type.Kind == schema.Decimal && to.Precision >= held.Type.Precision && to.Scale > held.Type.Scale
+	if !wanted && !rescaled {
 		return fmt.Errorf("the column %q changed from %s to %s, which may not hold its values; keep the old type with `types`, or accept the change with %s",
 			held.Name, held.Type, to, g.fullRefresh())
 	}

@@ -234,3 +234,9 @@ func (v *Vector) Int(row int) int64 {
 func (v *Vector) Int128(row int) (high int64, low uint64) {
 	return int64(binary.LittleEndian.Uint64(v.Data[row*16+8:])), binary.LittleEndian.Uint64(v.Data[row*16:])
 }
+
+// TimeTZ returns a row as AppendTimeTZ took it.
+func (v *Vector) TimeTZ(row int) (micros int64, secondsEast int32) {
+	packed := v.Int(row)
+	return packed >> 24, maxZoneOffset - int32(packed&(1<<24-1))
+}

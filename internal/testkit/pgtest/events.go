@@ -4,8 +4,11 @@ package pgtest
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -69,17 +72,44 @@ func (s *Server) Standby(t testing.TB, settings ...string) *Server {
 func (s *Server) CatchUp(t testing.TB, primary *Server) {
 	t.Helper()
 	written := primary.admin(t).Value("select pg_current_wal_lsn()")
-	standby := s.admin(t)
-	for deadline := time.Now().Add(time.Minute); standby.Value("select pg_last_wal_replay_lsn() >= '"+written+"'") != "t"; {
-		if time.Now().After(deadline) {
-			t.Fatal("the standby did not catch up")
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
+	await(t, "the standby", func() bool { return s.admin(t).Value("select pg_last_wal_replay_lsn() >= '"+written+"'") == "t" })
 }
 
 // Promote makes a standby a primary.
 func (s *Server) Promote(t testing.TB) {
 	t.Helper()
 	require(t, s.control("promote"))
+}
+
+// CrashProcess kills one session's process. The server then recovers as from a
+// crash, while its first process lives on.
+func (s *Server) CrashProcess(t testing.TB) {
+	t.Helper()
+	victim, witness := s.admin(t).Session(), s.admin(t).Session()
+	require(t, syscall.Kill(int(victim.Conn.PID()), syscall.SIGKILL))
+	await(t, "the crash", func() bool { return witness.Conn.Ping(t.Context()) != nil })
+	await(t, "recovery", func() bool {
+		return s.run(s.Program("pg_isready"), "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port)) == nil
+	})
+}
+
+// SkipTransactions freezes the rows of a database, and restarts the server with this as its next transaction id.
+func (s *Server) SkipTransactions(t testing.TB, d *Database, next uint32) {
+	t.Helper()
+	d.Exec("vacuum freeze")
+	s.Stop(t)
+	const idsPerFile = 1 << 20 // of the commit log, at two bits each
+	log := filepath.Join(s.data(), "pg_xact", fmt.Sprintf("%04X", next/idsPerFile))
+	require(t, s.run("dd", "if=/dev/zero", "of="+log, "count=1", fmt.Sprint("bs=", idsPerFile/4)))
+	require(t, s.run(s.Program("pg_resetwal"), "-x", fmt.Sprint(next), "-u", fmt.Sprint(next), s.data()))
+	s.Resume(t)
+}
+
+func await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
 }

@@ -1,0 +1,126 @@
+// Package fingerprint finds where a source and the mart's copy differ without
+// moving their rows. Each side spreads its rows over buckets by a hash of the
+// key, and counts and sums them; only buckets that differ are fetched.
+//
+// Hashes only choose what to read. Should the two sides hash one row
+// differently, both of its buckets differ, and it is fetched and found equal.
+package fingerprint
+
+import (
+	"context"
+	"math/bits"
+
+	"tidemark/internal/schema"
+	"tidemark/internal/source"
+)
+
+// Bounds on the number of buckets. More of them mean fewer rows fetched, but
+// more sums to keep and send.
+const (
+	minBuckets    = 1 << 10
+	maxBuckets    = 1 << 17
+	rowsPerBucket = 16
+)
+
+// Layout says what is hashed.
+type Layout struct {
+	Columns schema.Columns
+	Key     int // this many leading columns choose a row's bucket
+	Buckets int // a power of two
+}
+
+// NewLayout lays out about this many rows: by their key, or by all their columns
+// where they have none. With values, the other columns are hashed too.
+func NewLayout(shape source.Shape, values bool, rows int64) Layout {
+	layout := Layout{Columns: shape.Columns, Key: len(shape.Columns)}
+	if len(shape.Key) > 0 {
+		layout.Columns, layout.Key = shape.Columns.Pick(shape.Key...), len(shape.Key)
+		if values {
+			layout.Columns = append(layout.Columns, shape.Columns.Without(shape.Key...)...)
+		}
+	}
+	layout.Buckets = min(max(1<<bits.Len64(uint64(rows/rowsPerBucket)), minBuckets), maxBuckets)
+	return layout
+}
+
+// Sum is the fingerprint of one bucket.
+type Sum struct {
+	Rows int64
+	Hash uint64 // the rows' hashes added up, wrapping around
+}
+
+// Buckets is a set of buckets: bit i%8 of byte i/8 stands for bucket i.
+type Buckets []byte
+
+func (b Buckets) has(bucket uint64) bool { return b[bucket/8]&(1<<(bucket%8)) != 0 }
+
+// Source is the rows of one snapshot. A row's hash starts at zero and takes in
+// each column in turn; its low bits after the key's columns are the bucket.
+type Source interface {
+	// Sums returns the fingerprint of each bucket.
+	Sums(ctx context.Context, layout Layout) ([]Sum, error)
+	// Hash takes a column of the mart's rows into their hashes, as Sums would.
+	Hash(column schema.Column, values *schema.Vector, hashes []uint64)
+	// Fetch writes these columns of the rows in the buckets to streams that it opens.
+	Fetch(ctx context.Context, layout Layout, buckets Buckets, columns schema.Columns, open func() source.Writer) error
+}
+
+// Difference is the buckets in which a source and the mart's copy differ.
+type Difference struct {
+	SourceRows int64 // all that the source holds
+	Suspects   int64 // those of them in differing buckets
+
+	from      Source
+	target    source.Target
+	layout    Layout
+	differing Buckets
+	held      int64 // the mart's rows in differing buckets
+}
+
+// Compare fingerprints both sides at once. No stream of the target may be open.
+func Compare(ctx context.Context, from Source, target source.Target, layout Layout) (*Difference, error) {
+	d := &Difference{from: from, target: target, layout: layout, differing: make(Buckets, layout.Buckets/8)}
+	ours, scanned := make([]Sum, layout.Buckets), make(chan error)
+	go func() {
+		scanned <- d.scan(ctx, layout.Columns, func(_ *schema.Batch, buckets, hashes []uint64) error {
+			for row, bucket := range buckets {
+				ours[bucket].Rows++
+				ours[bucket].Hash += hashes[row]
+			}
+			return nil
+		})
+	}()
+	theirs, err := from.Sums(ctx, layout)
+	if scanErr := <-scanned; err == nil {
+		err = scanErr
+	}
+	if err != nil {
+		return nil, err
+	}
+	for bucket, sum := range theirs {
+		d.SourceRows += sum.Rows
+		if sum != ours[bucket] {
+			d.differing[bucket/8] |= 1 << (bucket % 8)
+			d.Suspects += sum.Rows
+			d.held += ours[bucket].Rows
+		}
+	}
+	return d, nil
+}
+
+// scan visits the mart's rows with their buckets and hashes. The columns start with the key.
+func (d *Difference) scan(ctx context.Context, columns schema.Columns, visit func(batch *schema.Batch, buckets, hashes []uint64) error) error {
+	var buckets, hashes []uint64
+	return d.target.Scan(ctx, columns.Names(), func(batch *schema.Batch) error {
+		buckets, hashes = buckets[:0], append(hashes[:0], make([]uint64, batch.Rows)...)
+		for i, column := range columns {
+			d.from.Hash(column, &batch.Vectors[i], hashes)
+			if i == d.layout.Key-1 {
+				for _, hash := range hashes {
+					buckets = append(buckets, hash&uint64(d.layout.Buckets-1))
+				}
+			}
+		}
+		return visit(batch, buckets, hashes)
+	})
+}
