@@ -43,11 +43,11 @@ func forEach(ctx context.Context, pieces []*piece, work func(*piece) error) erro
 
 // findChanges lists the table's files and, if asked to, compares them with their marks.
 func (r *read) findChanges(ctx context.Context, compare bool) error {
-	matches, isGlob, err := find(r.table.File)
+	matches, err := find(r.table.File)
 	if err != nil {
 		return err
 	}
-	if len(matches) == 0 && (r.held == nil || !r.table.Mode.KeepsRows() || !isGlob) {
+	if len(matches) == 0 && (r.held == nil || !r.table.Mode.KeepsRows()) {
 		return fmt.Errorf("no file matches %s; put one there, or correct `file`", r.table.File)
 	}
 	known := slices.Concat(r.last.Files, r.last.Gone)

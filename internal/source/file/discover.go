@@ -19,7 +19,7 @@ func (f files) Discover(ctx context.Context) ([]project.Table, error) {
 	if info.IsDir() {
 		pattern = filepath.Join(f.root, "**", "*")
 	}
-	matches, _, err := find(pattern)
+	matches, err := find(pattern)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ type field struct {
 
 func (r *read) newField(p *piece, c *column, style cell.Style) field {
 	rules, t := c.rules, c.Type
-	rules.Style = r.rules.Style.Or(style)
+	rules.Style = r.rules.Or(style)
 	f := field{cell: -1, nullText: r.table.NullText, text: t == textType}
 	if c.untyped {
 		// Kept rows could not turn from empty text into NULL when a type is found.

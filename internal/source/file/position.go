@@ -48,7 +48,9 @@ type progress struct {
 // outcome records the files as they have now been read.
 func (r *read) outcome() (source.Outcome, error) {
 	next := position{Untyped: r.last.Untyped, Styles: map[string]cell.Style{}}
-	maps.Copy(next.Styles, r.last.Styles)
+	for key, style := range r.last.Styles {
+		next.Styles[key] = r.rules.Or(style)
+	}
 	outcome := source.Outcome{Notes: r.notes()}
 	for _, p := range r.reading {
 		maps.Copy(next.Styles, p.mark.Styles)

@@ -111,7 +111,7 @@ func wholePlan(because string) source.Plan {
 // choose decides how much must be read.
 func (r *read) choose() source.Plan {
 	lost := len(r.gone) > 0 && !r.table.Mode.KeepsRows()
-	because := ""
+	var because string
 	switch same, other := r.count(unchanged), r.count(rewritten); {
 	case r.fresh:
 		because = "this is a first load or a full refresh, or the table's definition has changed"
@@ -176,7 +176,7 @@ func (r *read) notes() []string {
 	var notes []string
 	for _, p := range r.pieces {
 		if p.mark.Unfinished {
-			notes = append(notes, p.name+": the last line is incomplete and has no line end, so it is left until it is finished")
+			notes = append(notes, p.name+": the last line is incomplete, so it is left until it is finished")
 		}
 	}
 	notes = append(notes, r.remarks...)

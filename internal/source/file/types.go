@@ -84,7 +84,7 @@ func (r *read) typeColumn(index int, proofs []proof) error {
 	for i, p := range r.reading {
 		e := &p.evidence[index]
 		usual := cell.Agreed(elsewhere, e.Suggests(p.layout.Habit))
-		styles[i] = r.rules.Style.Or(r.boundStyles(p)[c.key]).Or(e.Bearing(styles[i].Or(proofs[i].file).Or(usual)))
+		styles[i] = r.rules.Or(r.boundStyles(p)[c.key]).Or(e.Bearing(styles[i].Or(proofs[i].file).Or(usual)))
 		need, isText = need.With(e.Need(styles[i])), isText || e.IsText()
 	}
 	switch {

@@ -146,7 +146,7 @@ func (t *top) beats(other *top) bool {
 		return t.header.Row < other.header.Row
 	}
 	// Of a,b;c and 1,5;2, it is the comma that stands inside cells.
-	return width > otherWidth || width == otherWidth && other.delimiter == ','
+	return width > otherWidth || width == otherWidth && t.delimiter == ';'
 }
 
 func (t *top) splits() bool { return len(t.rows[max(t.header.Row, 0)].Cells) > 1 }

@@ -103,8 +103,10 @@ func (s *scanner) fill() error {
 	s.base, s.next = s.base+int64(s.next), 0
 	// Not io.ReadFull, which would hide that a compressed file is cut short.
 	var err error
-	for n := 0; filled < len(room) && err == nil; filled += n {
+	for filled < len(room) && err == nil {
+		var n int
 		n, err = s.input.Read(room[filled:])
+		filled += n
 	}
 	if s.buffer, s.atEnd = room[:filled], errors.Is(err, io.EOF); s.atEnd {
 		return nil
