@@ -25,7 +25,10 @@ func (a *app) checkCommand() *cobra.Command {
 					continue
 				}
 				rows = append(rows, []string{"FAILED", f.Kind, f.Name})
-				if a.say("error: %s: %s", f.Name, f.Message); failure == nil {
+				if f.Kind == "table" || f.Kind == "source" || f.Kind == "mart" { // the others are in failure, with their lines
+					a.say("error: %s: %s", f.Name, f.Message)
+				}
+				if failure == nil {
 					failure = exitCode(exitFailed)
 				}
 			}

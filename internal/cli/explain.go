@@ -23,9 +23,7 @@ func (a *app) explainCommand() *cobra.Command {
 			}
 			err = report(a, x, func(p *page) {
 				p.linef("%s %s", x.Kind, x.Name)
-				if len(x.Key) > 0 {
-					p.linef("key: %s", strings.Join(x.Key, ", "))
-				}
+				p.fields("key", strings.Join(x.Key, ", "), "inputs", strings.Join(x.Inputs, ", "))
 				p.method("Next refresh", x.Method)
 				p.method("Last refresh with work to do", x.Last)
 			})

@@ -39,13 +39,13 @@ func (a *app) statusCommand() *cobra.Command {
 func (p *page) overview(statuses []engine.Status) {
 	rows := [][]string{{"NAME", "KIND", "MODE", "STATUS", "ROWS", "LAST REFRESH"}}
 	for _, s := range statuses {
-		rows = append(rows, []string{s.Name, string(s.Kind), string(s.Mode), string(s.Status), number(s.Rows), moment(s.LastRefresh), s.Reason})
+		rows = append(rows, []string{s.Name, string(s.Kind), string(s.Mode) + string(s.Role), string(s.Status), number(s.Rows), moment(s.LastRefresh), s.Reason})
 	}
 	p.table("llllr", rows)
 }
 
 func (p *page) detail(s engine.Status) {
-	p.fields("name", s.Name, "kind", string(s.Kind), "status", string(s.Status), "reason", s.Reason, "rows", number(s.Rows),
+	p.fields("name", s.Name, "kind", strings.TrimSpace(string(s.Kind)+" "+string(s.Role)), "status", string(s.Status), "reason", s.Reason, "rows", number(s.Rows),
 		"mode", string(s.Mode), "refresh", string(s.Refresh), "key", strings.Join(s.Key, ", "), "cursor", s.Cursor,
 		"loaded until", s.LoadedUntil, "last refresh", moment(s.LastRefresh), "last change", moment(s.LastChange),
 		"last error", s.LastError, "read by", strings.Join(s.Readers, ", "))

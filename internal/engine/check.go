@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tidemark/internal/load"
+	"tidemark/internal/mart"
 	"tidemark/internal/project"
 	"tidemark/internal/source"
 )
@@ -26,20 +27,43 @@ func finding(name, kind, fine string, err error) Finding {
 }
 
 // Check tries the mart, each source and each object, and changes nothing.
-func (e *Engine) Check(ctx context.Context) ([]Finding, error) {
-	if err := e.checkSources(e.graph.Nodes); err != nil {
+// Mistakes in the project come back as an error, beside any findings.
+func (e *Engine) Check(ctx context.Context) (findings []Finding, err error) {
+	// Entities are tried on empty tables in a mart of their own, so that none need be loaded.
+	scratch, err := e.backends.Mart(ctx, mart.Options{TimeZone: e.project.TimeZone, ReadOnly: true})
+	if err != nil {
 		return nil, err
 	}
-	var findings []Finding
+	defer scratch.Close()
+	l, err := e.loader(ctx, scratch)
+	if err == nil {
+		err = e.checkSources(l.Graph.Nodes)
+	}
+	if err != nil {
+		return nil, err
+	}
 	shapes := map[string]source.Shape{}
 	for _, s := range append([]*project.Source{{}}, e.project.Sources...) {
 		findings = append(findings, e.checkTables(ctx, s.Name, shapes)...)
 	}
-	err := e.withMart(ctx, reading, func(l *load.Loader) error {
-		_, err := l.States(ctx)
+	var problems project.Problems
+	for _, node := range l.Graph.Nodes {
+		switch summary, err := l.Try(ctx, node, shapes[node.Name]); {
+		case err != nil && node.Table == nil:
+			problems = append(problems, node.Problem(e.project, err.Error()))
+			fallthrough
+		case summary != "":
+			findings = append(findings, finding(node.Name, string(node.Kind), summary, err))
+		}
+	}
+	findings = append(findings, finding("mart", "mart", e.project.Mart, e.withMart(ctx, reading, func(m mart.Mart) error {
+		_, err := m.States(ctx)
 		return err
-	})
-	return append(findings, finding("mart", "mart", e.project.Mart, err)), ctx.Err()
+	})))
+	if len(problems) > 0 && ctx.Err() == nil {
+		return findings, problems
+	}
+	return findings, ctx.Err()
 }
 
 func (e *Engine) checkTables(ctx context.Context, sourceName string, shapes map[string]source.Shape) (findings []Finding) {

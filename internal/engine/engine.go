@@ -30,17 +30,12 @@ type Backends struct {
 type Engine struct {
 	backends Backends
 	project  *project.Project
-	graph    *graph.Graph
 }
 
 // New reads the project in a folder. It reaches neither the mart nor a source.
 func New(dir string, backends Backends) (*Engine, error) {
 	p, err := project.Load(dir)
-	if err != nil {
-		return nil, err
-	}
-	g, err := graph.New(p)
-	return &Engine{backends: backends, project: p, graph: g}, err
+	return &Engine{backends: backends, project: p}, err
 }
 
 // access is what an operation does to the mart.
@@ -52,14 +47,30 @@ const (
 )
 
 // withMart holds the mart for the length of one operation.
-func (e *Engine) withMart(ctx context.Context, mode access, work func(*load.Loader) error) error {
+func (e *Engine) withMart(ctx context.Context, mode access, work func(mart.Mart) error) error {
 	m, err := e.backends.Mart(ctx, mart.Options{
 		Location: e.project.Mart, TimeZone: e.project.TimeZone, MemoryLimit: e.project.MemoryLimit, ReadOnly: mode == reading,
 	})
 	if err != nil {
 		return err
 	}
-	return errors.Join(work(&load.Loader{Project: e.project, Graph: e.graph, Mart: m, Source: e.source}), m.Close())
+	return errors.Join(work(m), m.Close())
+}
+
+// withLoader is withMart for an operation that needs to know what reads what.
+func (e *Engine) withLoader(ctx context.Context, mode access, work func(*load.Loader) error) error {
+	return e.withMart(ctx, mode, func(m mart.Mart) error {
+		l, err := e.loader(ctx, m)
+		if err != nil {
+			return err
+		}
+		return work(l)
+	})
+}
+
+func (e *Engine) loader(ctx context.Context, m mart.Mart) (*load.Loader, error) {
+	g, err := graph.New(ctx, e.project, m)
+	return &load.Loader{Project: e.project, Graph: g, Mart: m, Source: e.source}, err
 }
 
 // source returns the named source, or the file system for "".

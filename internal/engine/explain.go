@@ -17,6 +17,7 @@ type Explanation struct {
 	Error   string         `json:"error,omitempty"` // why no method can be chosen
 	Columns schema.Columns `json:"columns"`
 	Key     []string       `json:"key"`
+	Inputs  []string       `json:"inputs"`
 	// Last is the method of the last refresh that had any work to do.
 	Last mart.Method `json:"last,omitzero"`
 }
@@ -26,8 +27,8 @@ func (e *Engine) Explain(ctx context.Context, name string) (x Explanation, err e
 	if name, err = e.project.Resolve(name); err != nil {
 		return x, err
 	}
-	node := e.graph.Node(name)
-	err = e.withMart(ctx, reading, func(l *load.Loader) error {
+	err = e.withLoader(ctx, reading, func(l *load.Loader) error {
+		node := l.Graph.Node(name)
 		states, err := l.States(ctx)
 		if err != nil {
 			return err
@@ -39,7 +40,7 @@ func (e *Engine) Explain(ctx context.Context, name string) (x Explanation, err e
 		state, o := states[name], outlooks[0]
 		x = Explanation{
 			Name: name, Kind: node.Kind, Method: mart.Method{Name: o.Method, Reason: o.Reason, Statements: o.Statements},
-			Error: o.Error, Columns: append(schema.Columns{}, state.Columns...), Key: append([]string{}, state.Key...), Last: state.Last,
+			Error: o.Error, Columns: append(schema.Columns{}, state.Columns...), Key: append([]string{}, state.OwnKey()...), Inputs: append([]string{}, node.Inputs...), Last: state.Last,
 		}
 		return nil
 	})

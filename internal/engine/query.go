@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"tidemark/internal/load"
 	"tidemark/internal/mart"
 	"tidemark/internal/schema"
 	"tidemark/internal/sqltext"
@@ -33,9 +32,9 @@ type Rows interface {
 
 // Query reads the mart. It takes nothing but a SELECT, and opens the mart only for reading.
 func (e *Engine) Query(ctx context.Context, r QueryRequest, to Rows) error {
-	return e.withMart(ctx, reading, func(l *load.Loader) error {
+	return e.withMart(ctx, reading, func(m mart.Mart) error {
 		// query() parses its argument by itself, so no text can break out of it.
-		err := streamRows(ctx, l.Mart, "query("+sqltext.String(r.SQL)+")", r.NestedAsJSON, to)
+		err := streamRows(ctx, m, "query("+sqltext.String(r.SQL)+")", r.NestedAsJSON, to)
 		if err != nil && strings.Contains(err.Error(), "Expected a single SELECT statement") {
 			return errors.New("query takes one SELECT statement, and cannot change the mart")
 		}

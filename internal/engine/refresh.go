@@ -24,21 +24,20 @@ func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, progress func(lo
 	if err != nil {
 		return record, err
 	}
-	request := load.Request{
-		Objects: e.graph.WithInputs(names), Full: map[string]bool{}, AllowEmpty: r.AllowEmpty,
-		Command: r.command(), User: r.User, Progress: progress,
-	}
+	request := load.Request{Full: map[string]bool{}, AllowEmpty: r.AllowEmpty, Command: r.command(), User: r.User, Progress: progress}
 	for _, name := range names {
 		request.Full[name] = r.Full
 	}
-	if err := e.checkSources(request.Objects); err != nil {
-		return record, err
-	}
-	if r.DryRun {
-		return e.dryRun(ctx, request)
-	}
-	err = e.withMart(ctx, writing, func(l *load.Loader) (err error) {
-		record, err = l.Refresh(ctx, request)
+	err = e.withLoader(ctx, access(r.DryRun), func(l *load.Loader) (err error) {
+		request.Objects = l.Graph.WithInputs(names)
+		if err = e.checkSources(request.Objects); err != nil {
+			return err
+		}
+		if r.DryRun {
+			record, err = dryRun(ctx, l, request)
+		} else {
+			record, err = l.Refresh(ctx, request)
+		}
 		return err
 	})
 	return record, err
@@ -55,20 +54,17 @@ func (r RefreshRequest) command() string {
 	return strings.Join(words, " ")
 }
 
-func (e *Engine) dryRun(ctx context.Context, request load.Request) (mart.Record, error) {
+func dryRun(ctx context.Context, l *load.Loader, request load.Request) (mart.Record, error) {
 	record := mart.Record{Command: request.Command + " --dry-run", User: request.User, Status: mart.Succeeded}
-	err := e.withMart(ctx, reading, func(l *load.Loader) error {
-		outlooks, err := l.Preview(ctx, request, load.Changes)
-		for _, o := range outlooks {
-			if o.Error != "" {
-				record.Status = mart.Failed
-			} else if o.Pending && !o.Changed() {
-				o.Notes = append(o.Notes, "would be refreshed; its rows are counted only then")
-			}
-			record.Objects = append(record.Objects, o.Load)
+	outlooks, err := l.Preview(ctx, request, load.Changes)
+	for _, o := range outlooks {
+		if o.Error != "" {
+			record.Status = mart.Failed
+		} else if o.Pending && !o.Changed() {
+			o.Notes = append(o.Notes, "would be refreshed; its rows are counted only then")
 		}
-		return err
-	})
+		record.Objects = append(record.Objects, o.Load)
+	}
 	return record, err
 }
 
@@ -79,8 +75,8 @@ func (e *Engine) Log(ctx context.Context, filter mart.RecordFilter) (records []m
 			return nil, err
 		}
 	}
-	err = e.withMart(ctx, reading, func(l *load.Loader) (err error) {
-		records, err = l.Mart.Records(ctx, filter)
+	err = e.withMart(ctx, reading, func(m mart.Mart) (err error) {
+		records, err = m.Records(ctx, filter)
 		return err
 	})
 	return records, err

@@ -27,6 +27,8 @@ const (
 type Status struct {
 	Name        string          `json:"name"`
 	Kind        graph.Kind      `json:"kind"`
+	Role        project.Role    `json:"role,omitempty"`
+	History     bool            `json:"history,omitempty"`
 	Status      Freshness       `json:"status"`
 	Reason      string          `json:"reason,omitempty"`
 	Rows        int64           `json:"rows"`
@@ -56,8 +58,8 @@ func (e *Engine) Status(ctx context.Context, names []string, progress func(load.
 	if names, err = e.resolve(names); err != nil {
 		return nil, err
 	}
-	nodes := e.graph.WithInputs(names)
-	err = e.withMart(ctx, reading, func(l *load.Loader) error {
+	err = e.withLoader(ctx, reading, func(l *load.Loader) error {
+		nodes := l.Graph.WithInputs(names)
 		states, err := l.States(ctx)
 		if err != nil {
 			return err
@@ -69,7 +71,7 @@ func (e *Engine) Status(ctx context.Context, names []string, progress func(load.
 		known := map[string]Status{}
 		statuses = make([]Status, 0, len(names))
 		for i, node := range nodes {
-			known[node.Name] = e.status(node, states, outlooks[i], known)
+			known[node.Name] = status(l.Graph, node, states, outlooks[i], known)
 			if slices.Contains(names, node.Name) {
 				statuses = append(statuses, known[node.Name])
 			}
@@ -79,22 +81,24 @@ func (e *Engine) Status(ctx context.Context, names []string, progress func(load.
 	return statuses, err
 }
 
-func (e *Engine) status(node *graph.Node, states map[string]mart.State, outlook load.Outlook, known map[string]Status) Status {
+func status(g *graph.Graph, node *graph.Node, states map[string]mart.State, outlook load.Outlook, known map[string]Status) Status {
 	state := states[node.Name]
 	s := Status{
-		Name: node.Name, Kind: node.Kind, Rows: state.Rows, Key: append([]string{}, state.Key...), LoadedUntil: state.LoadedUntil,
+		Name: node.Name, Kind: node.Kind, Rows: state.Rows, Key: append([]string{}, state.OwnKey()...), LoadedUntil: state.LoadedUntil,
 		LastRefresh: state.RefreshedAt, LastChange: state.ChangedAt, LastError: state.Error, Inputs: []Input{}, Readers: []string{},
 	}
 	seen := state.Inputs
 	if t := node.Table; t != nil {
 		s.Mode, s.Refresh, s.Cursor, seen = t.Mode, t.Refresh, t.Cursor, state.Gates
+	} else {
+		s.Role, s.Refresh, s.History = node.Entity.Role, node.Entity.Refresh, node.Entity.History != nil
 	}
 	unreachable := outlook.Unreadable
 	for _, name := range node.Inputs {
 		s.Inputs = append(s.Inputs, Input{name, known[name].Status, states[name].ChangedAt, seen[name] != states[name].Version})
 		unreachable = unreachable || known[name].Status == Unreachable
 	}
-	for _, reader := range e.graph.Readers(node.Name) {
+	for _, reader := range g.Readers(node.Name) {
 		s.Readers = append(s.Readers, reader.Name)
 	}
 	switch s.Reason = outlook.Error; {
@@ -106,7 +110,7 @@ func (e *Engine) status(node *graph.Node, states map[string]mart.State, outlook 
 		s.Status = Unreachable
 	case outlook.Error != "":
 		s.Status = Stale
-	case outlook.Changed():
+	case outlook.Changed() && node.Table != nil:
 		s.Status, s.Reason = Stale, fmt.Sprintf("waiting at the source: %d inserted, %d updated, %d deleted", outlook.Inserted, outlook.Updated, outlook.Deleted)
 	case outlook.Pending:
 		s.Status, s.Reason = Stale, outlook.Cause

@@ -3,8 +3,10 @@ package load
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"tidemark/internal/mart"
+	"tidemark/internal/plan/entity"
 )
 
 // An object's journal holds its latest differences, each under the Version.Change
@@ -17,8 +19,10 @@ const (
 func journalOf(name string) mart.Table { return mart.Table{Object: name, Part: journalPart} }
 
 // follows reports whether a reader at this version can catch up through the journal.
-func follows(seen mart.Version, state mart.State) bool {
-	return seen.Generation == state.Version.Generation && seen.Change >= state.Version.Change-state.Journaled
+func (a *attempt) follows(seen mart.Version, input string) bool {
+	committed := a.states[input]
+	return seen.Generation == a.next[input].Version.Generation && seen.Generation == committed.Version.Generation &&
+		seen.Change >= committed.Version.Change-committed.Journaled
 }
 
 // hasReaders reports whether any loaded object is computed from this one.
@@ -42,13 +46,9 @@ func (a *attempt) keepJournals(ctx context.Context) error {
 	}
 	for name, state := range a.next {
 		d, changed := a.changes[name]
-		available := state
-		if changed {
-			available.Journaled++
-		}
 		var needed int64
 		for _, seen := range readers[name] {
-			if follows(seen, available) {
+			if a.follows(seen, name) {
 				needed = max(needed, state.Version.Change-seen.Change)
 			}
 		}
@@ -84,4 +84,29 @@ func (a *attempt) dropJournal(ctx context.Context, state *mart.State) error {
 	}
 	state.Journaled = 0
 	return a.batch.Drop(ctx, journalOf(state.Name))
+}
+
+// unseen returns the changes of an input that a reader at this version lacks:
+// those in the journal, and this batch's own.
+func (a *attempt) unseen(ctx context.Context, input string, seen mart.Version) (entity.Change, error) {
+	state := a.next[input]
+	change := entity.Change{Columns: state.Columns}
+	var queries []string
+	add := func(from string, rows int64) {
+		queries = append(queries, mart.Signed(state.Columns, mart.Weight, "c", from))
+		change.Rows += rows
+	}
+	if d, changed := a.changes[input]; changed {
+		add(d.Name+" AS c", d.Added+d.Removed)
+	}
+	if seen.Change < a.states[input].Version.Change {
+		entries := fmt.Sprintf("%s AS c WHERE %s > %d", a.batch.Name(journalOf(input)), journalChange, seen.Change)
+		rows, err := mart.Counts(ctx, a.batch, entries, "sum(abs("+mart.Weight+"))")
+		if err != nil {
+			return change, err
+		}
+		add(entries, rows[0])
+	}
+	change.Name = "(" + strings.Join(queries, " UNION ALL ") + ")"
+	return change, nil
 }

@@ -61,6 +61,8 @@ type job struct {
 	method  mart.Method
 	reading *reading // of a table that was read
 	err     error
+	// failures are those of an entity's quicker ways, after each of which a plainer one is tried.
+	failures []error
 }
 
 func (l *Loader) start(ctx context.Context, request Request, depth Depth) (*run, error) {

@@ -38,12 +38,15 @@ func (l *Loader) Preview(ctx context.Context, request Request, depth Depth) ([]O
 	}
 	defer r.dropStages()
 	r.readTables(ctx)
-	outlooks := make([]Outlook, len(r.jobs))
+	outlooks, pending := make([]Outlook, len(r.jobs)), map[string]bool{}
 	for i, j := range r.jobs {
 		o := Outlook{Load: j.load}
 		if !r.blocked(j) && j.reading != nil {
 			o.Load, o.Pending, j.err = r.previewTable(ctx, j)
 			o.Cause = "its columns or its key have changed"
+		}
+		if j.err == nil && j.Entity != nil {
+			j.err = r.previewEntity(ctx, j, &o, pending)
 		}
 		if j.err != nil {
 			o.Load = j.failure()
@@ -51,7 +54,7 @@ func (l *Loader) Preview(ctx context.Context, request Request, depth Depth) ([]O
 		}
 		o.Method, o.Reason, o.Statements = j.method.Name, j.method.Reason, j.method.Statements
 		o.Pending = o.Pending || o.Changed()
-		outlooks[i] = o
+		outlooks[i], pending[j.Name] = o, o.Pending
 	}
 	return outlooks, ctx.Err()
 }

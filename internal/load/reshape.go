@@ -33,11 +33,7 @@ func (g *reading) reshape(ctx context.Context, w mart.Workspace, read apply.Read
 	query := read.Reshaped(read.Held.Name, old.Columns, g.held.Columns.Pick(g.held.LoadedAt))
 	list := sqltext.Columns("", read.Columns)
 	if stamp := g.table.LoadedAt; stamp != "" {
-		value := sqltext.Name(g.held.LoadedAt)
-		if g.held.LoadedAt == "" {
-			value = sqltext.Cast("NULL", apply.StampColumn(stamp).Type)
-		}
-		list += ", " + value + " AS " + sqltext.Name(stamp)
+		list += ", " + apply.CarriedStamp("t", g.held.LoadedAt) + " AS " + sqltext.Name(stamp)
 	}
 	reshaped, err := w.Compute(ctx, fmt.Sprintf("SELECT %s FROM (%s) AS t", list, query))
 	if err != nil || len(read.Key) == 0 {

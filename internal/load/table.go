@@ -90,11 +90,8 @@ func (a *attempt) changeTable(ctx context.Context, g *reading, state *mart.State
 	if err := a.keepContents(ctx, g, c, state); err != nil {
 		return err
 	}
-	d := c.difference
-	if state.LoadedAt != "" && !d.Empty() {
-		if d, err = apply.Stamp(ctx, a.batch, a.batch.Name(table), d, state.LoadedAt, a.record.StartedAt); err != nil {
-			return err
-		}
+	if err := a.archive(ctx, state, c.difference); err != nil {
+		return err
 	}
-	return a.change(ctx, state, d, load)
+	return a.change(ctx, state, c.difference, load)
 }

@@ -22,8 +22,6 @@ type Difference struct {
 	Added, Removed, Updated int64
 	// RepeatsKey is set where two added rows share a key.
 	RepeatsKey bool
-	// CheckKeys has Apply make sure that the table holds no key that is only added.
-	CheckKeys bool
 }
 
 // Empty reports whether nothing differs.

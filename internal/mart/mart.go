@@ -19,7 +19,8 @@ type Options struct {
 	Location    string
 	TimeZone    string // empty for the one that the mart records, or UTC in a new mart
 	MemoryLimit string // empty for the back end's default
-	// ReadOnly lets batches compute but not commit. A missing mart reads as empty.
+	// ReadOnly lets batches compute but not commit. A missing mart reads as empty,
+	// and takes commits that last until it is closed.
 	ReadOnly bool
 }
 
@@ -111,6 +112,5 @@ type Batch interface {
 	Discard()
 }
 
-// ErrMismatch reports that a table does not hold the rows that a difference
-// removes, or already holds a key that it adds.
+// ErrMismatch reports that a table does not hold the rows that a difference removes.
 var ErrMismatch = errors.New("the stored rows do not match the change")

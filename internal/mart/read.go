@@ -70,14 +70,8 @@ func NewMatch(ctx context.Context, r Reader, small string, columns schema.Column
 	return m, err
 }
 
-// Equal is the condition that an expression matches the i-th column of the aliased small relation.
-func (m Match) Equal(i int, expr, small string) string {
-	operator := " = "
-	if m.nullable[i] {
-		operator = " IS NOT DISTINCT FROM "
-	}
-	return expr + operator + sqltext.Column(small, m.columns[i].Name)
-}
+// Nullable reports whether the i-th column holds a NULL.
+func (m Match) Nullable(i int) bool { return m.nullable[i] }
 
 // On is the join condition between the aliased relations.
 func (m Match) On(large, small string) string {
@@ -86,7 +80,11 @@ func (m Match) On(large, small string) string {
 	}
 	conditions := make([]string, len(m.columns))
 	for i, c := range m.columns {
-		conditions[i] = m.Equal(i, sqltext.Column(large, c.Name), small)
+		operator := " = "
+		if m.nullable[i] {
+			operator = " IS NOT DISTINCT FROM "
+		}
+		conditions[i] = sqltext.Column(large, c.Name) + operator + sqltext.Column(small, c.Name)
 	}
 	return strings.Join(conditions, " AND ")
 }

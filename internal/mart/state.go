@@ -41,6 +41,12 @@ type State struct {
 
 	// Inputs are the versions of the objects from which it was computed.
 	Inputs map[string]Version `json:"inputs,omitempty"`
+	// Plan is a digest of the plan that built its hidden parts, and Parts their number.
+	Plan    string   `json:"plan,omitempty"`
+	Parts   int      `json:"parts,omitempty"`
+	History *History `json:"history,omitempty"`
+
+	Archived int64 `json:"archived,omitempty"` // keys in its deleted-rows archive
 
 	RefreshedAt time.Time `json:"refreshed_at,omitzero"`
 	ChangedAt   time.Time `json:"changed_at,omitzero"`
@@ -50,6 +56,21 @@ type State struct {
 
 // Loaded reports whether the object has a table.
 func (s State) Loaded() bool { return s.Version.Generation > 0 }
+
+// OwnKey returns the key that the user knows: with history, that of the thing rather than of its version.
+func (s State) OwnKey() []string {
+	if s.History != nil {
+		return s.History.Key
+	}
+	return s.Key
+}
+
+// History is what an entity with history records.
+type History struct {
+	Key     []string `json:"key"`
+	LastKey int64    `json:"last_key"`          // the highest surrogate key given
+	Retired []string `json:"retired,omitempty"` // columns that only old versions still have
+}
 
 // Contents is what an append table with no key or cursor knows of its source's
 // last contents, against which the next are judged.

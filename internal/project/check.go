@@ -47,6 +47,10 @@ func (p *Project) check() Problems {
 		c.name("tables", t.Name)
 		c.table(t)
 	}
+	for _, e := range p.Entities {
+		c.name("entities", e.Name)
+		c.entity(e)
+	}
 	return c.problems
 }
 

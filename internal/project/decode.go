@@ -45,11 +45,11 @@ func decode(text []byte, p *Project) (problems Problems, parsed bool) {
 	fail := func(line int, message string) (Problems, bool) {
 		return Problems{{File: p.places.file, Line: line, Message: message}}, false
 	}
-	source, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(text))
+	source, err := decodeText(text)
 	if err != nil {
 		return fail(0, err.Error())
 	}
-	tokens := lexer.Tokenize(strings.ReplaceAll(source, "\r\n", "\n"))
+	tokens := lexer.Tokenize(source)
 	if deep := tooDeep(tokens); deep != nil {
 		return fail(deep.Position.Line, fmt.Sprintf("values are nested deeper than the limit of %d", maxNesting))
 	}
@@ -74,6 +74,12 @@ func decode(text []byte, p *Project) (problems Problems, parsed bool) {
 		return fail(0, "its aliases unfold to too many values, or refer to themselves")
 	}
 	return d.problems, true
+}
+
+// decodeText reads a file as an editor may have saved it.
+func decodeText(text []byte) (string, error) {
+	decoded, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(text))
+	return strings.ReplaceAll(decoded, "\r\n", "\n"), err
 }
 
 func tooDeep(tokens token.Tokens) *token.Token {

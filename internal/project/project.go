@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"tidemark/internal/suggest"
@@ -26,8 +27,9 @@ type Project struct {
 	TimeZone    string `yaml:"time_zone"`
 	MemoryLimit string `yaml:"memory_limit"`
 
-	Sources []*Source `yaml:"sources,named"`
-	Tables  []*Table  `yaml:"tables,named"`
+	Sources  []*Source `yaml:"sources,named"`
+	Tables   []*Table  `yaml:"tables,named"`
+	Entities []*Entity `yaml:"entities,named"`
 
 	places places
 }
@@ -92,7 +94,9 @@ func (p *Project) Source(name string) *Source {
 
 // ObjectNames returns the name of every object.
 func (p *Project) ObjectNames() []string {
-	return names(p.Tables, func(t *Table) string { return t.Name })
+	return slices.Concat(
+		names(p.Tables, func(t *Table) string { return t.Name }),
+		names(p.Entities, func(e *Entity) string { return e.Name }))
 }
 
 // Resolve returns the project's spelling of an object's name.

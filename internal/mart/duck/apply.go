@@ -19,7 +19,7 @@ func (b *batch) Apply(ctx context.Context, table mart.Table, d mart.Difference) 
 	if len(d.Key) == 0 {
 		remove = b.removeCopies
 	}
-	if d.Removed > 0 || d.CheckKeys && len(d.Key) > 0 {
+	if d.Removed > 0 {
 		if err := remove(ctx, table, d); err != nil {
 			return b.fail(err)
 		}
@@ -39,15 +39,11 @@ func (b *batch) Apply(ctx context.Context, table mart.Table, d mart.Difference) 
 }
 
 func (b *batch) removeByKey(ctx context.Context, table mart.Table, d mart.Difference) error {
-	keys := fmt.Sprintf("SELECT %s FROM %s", sqltext.Columns("", d.Key), d.Name)
-	if !d.CheckKeys {
-		keys += " WHERE " + mart.Weight + " < 0"
-	}
 	match, err := mart.NewMatch(ctx, b, d.Name, d.Key)
 	if err != nil {
 		return err
 	}
-	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING (SELECT DISTINCT * FROM (%s)) AS d WHERE %s", b.Name(table), keys, match.On("t", "d"))
+	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING %s AS d WHERE d.%s < 0 AND %s", b.Name(table), d.Name, mart.Weight, match.On("t", "d"))
 	if err == nil && deleted != d.Removed {
 		return mart.ErrMismatch
 	}

@@ -90,7 +90,6 @@ func (f *fixture) create(values string) {
 func (f *fixture) apply(key schema.Columns, values string) error {
 	return f.commit(func(b mart.Batch) error {
 		d, err := mart.ComputeDifference(f.Context(), b, "SELECT * FROM (VALUES "+values+") AS v(id, rowid, "+mart.Weight+")", columns, key)
-		d.CheckKeys = true
 		return errors.Join(err, b.Apply(f.Context(), table, d))
 	})
 }
@@ -222,7 +221,7 @@ func appliesToBag(f *fixture) {
 
 func reportsMismatch(f *fixture) {
 	f.create("(1, 'a')")
-	for _, err := range []error{f.apply(columns[:1], "(2, 'b', -1)"), f.apply(columns[:1], "(1, 'b', 1)"), f.apply(nil, "(1, 'a', -2)")} {
+	for _, err := range []error{f.apply(columns[:1], "(2, 'b', -1)"), f.apply(nil, "(1, 'a', -2)")} {
 		if !errors.Is(err, mart.ErrMismatch) {
 			f.Errorf("got %v, want a mismatch", err)
 		}

@@ -40,3 +40,20 @@ func (r Read) OnePerKey(ctx context.Context, w mart.Workspace) (mart.Relation, e
 	}
 	return chosen, err
 }
+
+// RepeatedByChange describes a key that a table would hold more than once after a difference, or returns "".
+func RepeatedByChange(ctx context.Context, r mart.Reader, held string, d mart.Difference) (string, error) {
+	keys := sqltext.Columns("t", d.Key)
+	if d.RepeatsKey {
+		return RepeatedKey(ctx, r, "("+mart.Copies(d.Key, d.Name)+")", d.Key)
+	}
+	if len(d.Key) == 0 || d.Added == d.Updated {
+		return "", nil
+	}
+	inserted := mart.Relation{Name: fmt.Sprintf("(SELECT %s FROM %s AS t GROUP BY %[1]s HAVING min(%[3]s) > 0)", keys, d.Name, mart.Weight)}
+	clashes, err := semiJoin(ctx, r, mart.Relation{Name: held}, inserted, d.Key)
+	if err != nil {
+		return "", err
+	}
+	return mart.Text(ctx, r, fmt.Sprintf("SELECT %s FROM %s LIMIT 1", sqltext.Described("t", d.Key), clashes))
+}

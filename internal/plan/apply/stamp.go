@@ -38,3 +38,11 @@ func Stamp(ctx context.Context, w mart.Workspace, held string, d mart.Difference
 	d.Relation, err = w.Compute(ctx, mart.Net(columns, added, old))
 	return d, err
 }
+
+// CarriedStamp is the value of `loaded_at` in a reshaped row, which had it under this name or, for "", not at all.
+func CarriedStamp(alias, name string) string {
+	if name == "" {
+		return sqltext.Cast("NULL", StampColumn(name).Type)
+	}
+	return sqltext.Column(alias, name)
+}

@@ -2,9 +2,13 @@
 package graph
 
 import (
+	"context"
 	"slices"
 	"strings"
 
+	"tidemark/internal/mart"
+	"tidemark/internal/plan/bind"
+	"tidemark/internal/plan/tree"
 	"tidemark/internal/project"
 )
 
@@ -13,7 +17,8 @@ type Kind string
 
 // The kinds.
 const (
-	Table Kind = "table"
+	Table  Kind = "table"
+	Entity Kind = "entity"
 )
 
 // Node is one object.
@@ -22,6 +27,9 @@ type Node struct {
 	Kind   Kind
 	Inputs []string // what it reads, or for a table its gates
 	Table  *project.Table
+	// Entity and Query are set on every object that is computed from others.
+	Entity *project.Entity
+	Query  *bind.Query
 }
 
 // Graph is a project's objects, each after its inputs.
@@ -30,20 +38,47 @@ type Graph struct {
 	byName map[string]*Node
 }
 
-// New builds the graph, or reports its cycles.
-func New(p *project.Project) (*Graph, error) {
+// New builds the graph, or reports its unknown names and cycles. parser is any DuckDB.
+func New(ctx context.Context, p *project.Project, parser mart.Reader) (*Graph, error) {
 	var nodes []*Node
 	for _, t := range p.Tables {
 		nodes = append(nodes, &Node{Name: t.Name, Kind: Table, Inputs: t.Gates, Table: t})
+	}
+	for _, e := range p.Entities {
+		nodes = append(nodes, &Node{Name: e.Name, Kind: Entity, Entity: e})
+	}
+	problems, err := findInputs(ctx, p, parser, nodes[len(p.Tables):])
+	if err != nil {
+		return nil, err
 	}
 	g := &Graph{byName: make(map[string]*Node, len(nodes))}
 	for _, node := range nodes {
 		g.byName[node.Name] = node
 	}
-	if problems := g.order(p, nodes); len(problems) > 0 {
+	if problems = append(problems, g.order(p, nodes)...); len(problems) > 0 {
 		return nil, problems
 	}
 	return g, nil
+}
+
+func findInputs(ctx context.Context, p *project.Project, parser mart.Reader, nodes []*Node) (problems project.Problems, err error) {
+	queries, err := bind.Parse(ctx, parser, tree.Map(nodes, func(n *Node) string { return n.Entity.SQL })...)
+	if err != nil {
+		return nil, err
+	}
+	for i, node := range nodes {
+		if node.Query = queries[i]; node.Query.Err != nil {
+			problems = append(problems, node.Problem(p, node.Query.Err.Error()))
+		}
+		for _, written := range node.Query.Tables {
+			if name, unknown := p.Resolve(written); unknown != nil {
+				problems = append(problems, node.Problem(p, unknown.Error()))
+			} else if !slices.Contains(node.Inputs, name) {
+				node.Inputs = append(node.Inputs, name)
+			}
+		}
+	}
+	return problems, nil
 }
 
 func (g *Graph) order(p *project.Project, nodes []*Node) (problems project.Problems) {
@@ -52,7 +87,7 @@ func (g *Graph) order(p *project.Project, nodes []*Node) (problems project.Probl
 	place = func(node *Node, path []string) {
 		if start := slices.Index(path, node.Name); start >= 0 {
 			cycle := strings.Join(append(path[start:], node.Name), " -> ")
-			problems = append(problems, p.Problem("these depend on each other in a cycle: "+cycle+"; remove one link", node.section(), node.Name))
+			problems = append(problems, node.Problem(p, "these depend on each other in a cycle: "+cycle+"; remove one link"))
 			return
 		}
 		if placed[node.Name] {
@@ -70,7 +105,10 @@ func (g *Graph) order(p *project.Project, nodes []*Node) (problems project.Probl
 	return problems
 }
 
-func (n *Node) section() string { return "tables" }
+// Problem places a message at the object's definition.
+func (n *Node) Problem(p *project.Project, message string) project.Problem {
+	return p.Problem(message, map[Kind]string{Table: "tables", Entity: "entities"}[n.Kind], n.Name)
+}
 
 // Node returns an object by the project's spelling of its name.
 func (g *Graph) Node(name string) *Node { return g.byName[name] }

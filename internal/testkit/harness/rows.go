@@ -1,12 +1,16 @@
 package harness
 
 import (
+	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tidemark/internal/backends"
 	"tidemark/internal/engine"
 	"tidemark/internal/schema"
+	"tidemark/internal/sqltext"
 )
 
 type collected struct{ rows [][]string }
@@ -68,4 +72,28 @@ func (p *Project) Status() map[string]engine.Freshness {
 		statuses[s.Name] = s.Status
 	}
 	return statuses
+}
+
+// Differing returns the names, among these, whose rows are not the same bag as those of their SQL.
+func (p *Project) Differing(sqlByName map[string]string) []string {
+	p.Helper()
+	var checks []string
+	for name, sql := range sqlByName {
+		stored, computed := "(FROM "+sqltext.Name(name)+")", "(FROM query("+sqltext.String(sql)+"))"
+		checks = append(checks, fmt.Sprintf("SELECT %s WHERE EXISTS ((%s EXCEPT ALL %s) UNION ALL (%[3]s EXCEPT ALL %[2]s))", sqltext.String(name), stored, computed))
+	}
+	return p.Rows(strings.Join(checks, " UNION ALL "))
+}
+
+// Seeds returns the seeds of a random test: the usual ones, or as many others as TIDEMARK_SEEDS asks for.
+func Seeds(usual int) []uint64 {
+	first, count := 1, usual
+	if more, err := strconv.Atoi(os.Getenv("TIDEMARK_SEEDS")); err == nil {
+		first, count = usual+1, more
+	}
+	seeds := make([]uint64, count)
+	for i := range seeds {
+		seeds[i] = uint64(first + i)
+	}
+	return seeds
 }

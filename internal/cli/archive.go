@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/engine"
+	"tidemark/internal/project"
+)
+
+// group is a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+		return project.Problemf("`%s` needs a subcommand; see its --help", command.CommandPath())
+	}}
+	command.AddCommand(commands...)
+	return command
+}
+
+func (a *app) archiveCommand() *cobra.Command {
+	return group("archive", "List or clear the keys of deleted rows", a.archiveListCommand(), a.archiveClearCommand())
+}
+
+func (a *app) archiveListCommand() *cobra.Command {
+	format := formatTable
+	command := &cobra.Command{
+		Use:   "list [NAME...]",
+		Short: "List the keys deleted from these objects (default: all), oldest first",
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
+			return a.printRows(format, func(rows engine.Rows, _ bool) error { return e.ListArchive(ctx, names, rows) })
+		}),
+	}
+	command.Flags().Var(&format, "format", "table, csv or json")
+	return command
+}
+
+func (a *app) archiveClearCommand() *cobra.Command {
+	var request engine.ClearArchiveRequest
+	var all bool
+	command := &cobra.Command{
+		Use:   "clear [NAME...]",
+		Short: "Forget deleted keys: of these objects, before a date, or all",
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
+			if len(names) == 0 && request.Before == "" && !all {
+				return project.Problemf("say what to clear: name objects, or give --before DATE or --all")
+			}
+			request.Names, request.User = names, userName()
+			record, err := e.ClearArchive(ctx, request)
+			if err != nil {
+				return err
+			}
+			var cleared int64
+			for _, load := range record.Objects {
+				cleared += load.Deleted
+			}
+			return report(a, record, func(p *page) { p.linef("cleared %d keys", cleared) })
+		}),
+	}
+	command.Flags().StringVar(&request.Before, "before", "", "only the keys deleted before this date or time")
+	command.Flags().BoolVar(&all, "all", false, "the keys of every object")
+	return command
+}

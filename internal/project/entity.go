@@ -1,0 +1,71 @@
+package project
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Role says what an entity is to its users. It changes nothing in how it is kept.
+type Role string
+
+func (Role) choices() []string { return []string{"fact", "dimension"} }
+
+// Entity is a fact or a dimension, defined in SQL.
+type Entity struct {
+	Name string `yaml:"-"`
+
+	Role    Role     `yaml:"kind"`
+	SQL     string   `yaml:"sql"` // read from SQLFile where that is set
+	SQLFile string   `yaml:"sql_file"`
+	Key     []string `yaml:"key"`
+	History *History `yaml:"history"` // nil for none
+
+	Storage `yaml:",inline"`
+}
+
+// History keeps the earlier states of an entity's rows.
+type History struct {
+	Track []string `yaml:"track"` // nil for every column but the key and Time
+	Time  string   `yaml:"time"`
+
+	off bool
+}
+
+func (h *History) setShort(value string) error {
+	on, err := parseBool(value)
+	h.off = !on
+	return err
+}
+
+func (c *checker) entity(e *Entity) {
+	key := func(name string) []string { return at("entities", e.Name, name) }
+	e.Refresh = cmp.Or(e.Refresh, Incremental)
+	if e.History != nil && e.History.off {
+		e.History = nil
+	}
+	c.distinct(key("key"), e.Key)
+	switch {
+	case (strings.TrimSpace(e.SQL) == "") == (e.SQLFile == ""):
+		c.reportf(at("entities", e.Name), "give its SELECT in one way: as `sql`, or in a `sql_file`")
+	case e.SQLFile != "":
+		text, err := os.ReadFile(c.Path(e.SQLFile))
+		if err == nil {
+			e.SQL, err = decodeText(text)
+		}
+		if err != nil {
+			c.reportf(key("sql_file"), "%v", err)
+		}
+	}
+	if e.History == nil {
+		return
+	}
+	c.distinct(key("history"), e.History.Track)
+	if len(e.Key) == 0 {
+		c.reportf(key("history"), "history needs a `key`, to tell which rows are versions of one thing")
+	}
+	if slices.ContainsFunc(e.Key, func(name string) bool { return strings.EqualFold(name, e.History.Time) }) {
+		c.reportf(key("history"), "`time` dates a change of a row, so it cannot be part of the row's `key`")
+	}
+}
