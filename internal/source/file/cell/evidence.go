@@ -85,7 +85,7 @@ func (e *Evidence) observeTyped(text []byte, at int64, rules *Rules) bool {
 		e.need = e.need.With(m.need())
 		return true
 	}
-	if e.observeMoment(text, at) || e.observeNumber(text, at, rules.Declared) {
+	if e.observeNumber(text, at, rules.Declared) || e.observeMoment(text, at) {
 		return true
 	}
 	if _, ok := parseBool(text, false); ok {
