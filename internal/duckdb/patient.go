@@ -17,12 +17,7 @@ const (
 // thread while another thread has the statement's only task, which takes a
 // processor from the source that the statement is waiting for.
 func (c *Conn) execPatiently(ctx context.Context, sql string) error {
-	return c.interruptible(ctx, sql, func() error {
-		var prepared mapping.PreparedStatement
-		defer mapping.DestroyPrepare(&prepared)
-		if mapping.Prepare(c.handle, sql, &prepared) == mapping.StateError {
-			return newError(mapping.PrepareError(prepared))
-		}
+	return c.prepared(ctx, sql, func(prepared mapping.PreparedStatement) error {
 		var pending mapping.PendingResult
 		defer mapping.DestroyPending(&pending)
 		if mapping.PendingPrepared(prepared, &pending) == mapping.StateError {

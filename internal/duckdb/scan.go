@@ -3,6 +3,8 @@ package duckdb
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"unsafe"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
@@ -13,12 +15,7 @@ import (
 
 // Scan streams the result of one statement. A batch is valid during its visit only.
 func (c *Conn) Scan(ctx context.Context, sql string, visit func(*schema.Batch) error) error {
-	return c.interruptible(ctx, sql, func() error {
-		var statement mapping.PreparedStatement
-		defer mapping.DestroyPrepare(&statement)
-		if mapping.Prepare(c.handle, sql, &statement) == mapping.StateError {
-			return newError(mapping.PrepareError(statement))
-		}
+	return c.prepared(ctx, sql, func(statement mapping.PreparedStatement) error {
 		var result mapping.Result
 		defer mapping.DestroyResult(&result)
 		if bindings.ExecutePreparedStreaming(statement, &result) == mapping.StateError {
@@ -94,4 +91,40 @@ func (s *stringCell) text() []byte {
 		return s.bytes[:s.length]
 	}
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&s.bytes[4])), s.length)
+}
+
+// Describe returns the columns that a query would give.
+func (c *Conn) Describe(ctx context.Context, sql string) (columns schema.Columns, err error) {
+	// DESCRIBE alone will not do: it ignores an alias that only changes a column's letter case.
+	err = c.prepared(ctx, sql, func(statement mapping.PreparedStatement) error {
+		for i := range mapping.PreparedStatementColumnCount(statement) {
+			columns = append(columns, schema.Column{
+				Name: mapping.PreparedStatementColumnName(statement, i), Type: schemaType(mapping.PreparedStatementColumnLogicalType(statement, i)),
+			})
+		}
+		return nil
+	})
+	if err != nil || !slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Type.Kind == schema.Other }) {
+		return columns, err
+	}
+	rest := columns
+	return columns, c.Scan(ctx, "DESCRIBE "+sql, func(b *schema.Batch) error {
+		for row := range min(b.Rows, len(rest)) {
+			// A bare NULL has a type that no table can have.
+			rest[row].Type = schema.ParseType(strings.Replace(string(b.Vectors[1].Bytes(row)), `"NULL"`, "INTEGER", 1))
+		}
+		rest = rest[min(b.Rows, len(rest)):]
+		return nil
+	})
+}
+
+func (c *Conn) prepared(ctx context.Context, sql string, use func(mapping.PreparedStatement) error) error {
+	return c.interruptible(ctx, sql, func() error {
+		var statement mapping.PreparedStatement
+		defer mapping.DestroyPrepare(&statement)
+		if mapping.Prepare(c.handle, sql, &statement) == mapping.StateError {
+			return newError(mapping.PrepareError(statement))
+		}
+		return use(statement)
+	})
 }

@@ -53,7 +53,8 @@ func (b *batch) Scan(ctx context.Context, query string, visit func(*schema.Batch
 }
 
 func (b *batch) Describe(ctx context.Context, query string) (schema.Columns, error) {
-	return describe(ctx, b, query)
+	columns, err := b.conn.Describe(ctx, query)
+	return columns, b.fail(err)
 }
 
 func (b *batch) Compute(ctx context.Context, query string) (mart.Relation, error) {

@@ -1,10 +1,7 @@
 package duck
 
 import (
-	"context"
-
 	"tidemark/internal/mart"
-	"tidemark/internal/schema"
 	"tidemark/internal/sqltext"
 )
 
@@ -21,16 +18,4 @@ func (names) Name(table mart.Table) string {
 		return sqltext.Name(table.Object)
 	}
 	return mart.Reserved + "." + sqltext.Name(table.Object+"/"+table.Part)
-}
-
-func describe(ctx context.Context, r mart.Reader, query string) (schema.Columns, error) {
-	rows, err := mart.Texts(ctx, r, "DESCRIBE "+query)
-	columns := make(schema.Columns, len(rows))
-	for i, row := range rows {
-		columns[i] = schema.Column{Name: row[0], Type: schema.ParseType(row[1])}
-		if row[1] == `"NULL"` { // the type of a bare NULL, which no table can have
-			columns[i].Type = schema.Of(schema.Int32)
-		}
-	}
-	return columns, err
 }

@@ -204,8 +204,12 @@ func (m *Mart) Scan(ctx context.Context, query string, visit func(*schema.Batch)
 }
 
 // Describe implements mart.Reader.
-func (m *Mart) Describe(ctx context.Context, query string) (schema.Columns, error) {
-	return describe(ctx, m, query)
+func (m *Mart) Describe(ctx context.Context, query string) (columns schema.Columns, err error) {
+	err = m.use(ctx, func(conn *duckdb.Conn) error {
+		columns, err = conn.Describe(ctx, query)
+		return err
+	})
+	return columns, err
 }
 
 // TimeZone implements mart.Mart.

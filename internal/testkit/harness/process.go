@@ -3,6 +3,7 @@ package harness
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 
 	"tidemark/internal/backends"
 	"tidemark/internal/cli"
@@ -25,5 +26,15 @@ func (p *Project) Command(args ...string) *exec.Cmd {
 	p.Must(err)
 	command := exec.CommandContext(p.Context(), self, append([]string{"--project", p.Dir}, args...)...)
 	command.Env = append(os.Environ(), asTidemark+"=1")
+	return command
+}
+
+// Shell prepares a shell command in the project's folder, with tidemark on its PATH.
+func (p *Project) Shell(line string) *exec.Cmd {
+	self := p.Command()
+	bin := p.TempDir()
+	p.Must(os.Symlink(self.Path, filepath.Join(bin, "tidemark")))
+	command := exec.CommandContext(p.Context(), "sh", "-c", line)
+	command.Dir, command.Env = p.Dir, append(self.Env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	return command
 }

@@ -1,0 +1,6 @@
+tables:
+  suppliers:
+    file: suppliers.csv
+    key: [SupplierID]
+    cursor: LastUpdated
+    mode: upsert

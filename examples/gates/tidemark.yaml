@@ -1,0 +1,19 @@
+tables:
+  ports:
+    file: ports.csv
+    mode: static
+  seasons:
+    file: seasons.csv
+    mode: append
+    cursor: INCR_ID
+    comment: "#"
+    gates: [ready]
+  catches:
+    file: catches.csv
+    mode: append
+    cursor: INCR_ID
+    comment: "#"
+    gates: [ready]
+  ready:
+    file: ready.csv
+    cursor: INCR_ID
