@@ -15,10 +15,10 @@ import (
 )
 
 // Bounds on the number of buckets. More of them mean fewer rows fetched, but
-// more sums to keep and send.
+// the source's sums then outgrow its processor's cache, which doubles its work.
 const (
 	minBuckets    = 1 << 10
-	maxBuckets    = 1 << 17
+	maxBuckets    = 1 << 15
 	rowsPerBucket = 16
 )
 

@@ -21,7 +21,7 @@ func (r *read) fingerprints(condition string) fingerprints {
 	f := fingerprints{r, condition, map[string]hasher{}}
 	for _, c := range r.columns {
 		h := c.wire.hash
-		if h.sql == hashText.sql && r.snapshot.session.conn.ParameterStatus("server_encoding") != "UTF8" {
+		if (c.wire.kind == schema.Text || c.wire.kind == schema.JSON) && r.snapshot.session.conn.ParameterStatus("server_encoding") != "UTF8" {
 			h = hashForeignText
 		}
 		if c.Type.Dims > 0 {

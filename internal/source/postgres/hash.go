@@ -26,6 +26,7 @@ var (
 		math.MaxInt32), integerWord}
 	hashText = hasher{`hashtextextended(%[1]s::text COLLATE "C", 0)`,
 		func(v *schema.Vector, row int, _ []byte) uint64 { return hashBytes(v.Bytes(row)) }}
+	hashPadded = hasher{`hashbpcharextended(%[1]s COLLATE "C", 0)`, hashText.word}
 	// hashForeignText serves a database whose text is not stored as UTF-8.
 	hashForeignText = hasher{"hash_array_extended(ARRAY[textsend(%[1]s::text)], 0)", hashSent("", encodeBytes).word}
 	// hash_numeric ignores the scale, as is wanted, but also the sign, and takes NaN for the infinities.
@@ -70,18 +71,20 @@ func numericWord(v *schema.Vector, row int, scratch []byte) uint64 {
 	return word
 }
 
-// chain takes a value into a hash, in SQL. All 64 bits of the word enter through
-// the seed, and the value hashed tells NULL apart.
+// nullWord stands for NULL. It is arbitrary, so a value meets it no more often than two hashes meet.
+const nullWord = 0x5d2f1c7be4a90368
+
+// chain takes a value into a hash, in SQL.
 func (h hasher) chain(hash, value string) string {
-	return fmt.Sprintf("hashint4extended((%s IS NULL)::int4, %s # CASE WHEN %[1]s IS NULL THEN 0 ELSE %[3]s END)", value, hash, fmt.Sprintf(h.sql, value))
+	return fmt.Sprintf("hashint4extended(0, %s # CASE WHEN %s IS NULL THEN %d ELSE %s END)", hash, value, nullWord, fmt.Sprintf(h.sql, value))
 }
 
 // chainRow is chain in Go.
 func (h hasher) chainRow(hash uint64, v *schema.Vector, row int, scratch []byte) uint64 {
 	if v.IsNull(row) {
-		return hashInt4(1, hash)
+		return scramble(hash ^ nullWord)
 	}
-	return hashInt4(0, hash^h.word(v, row, scratch))
+	return scramble(hash ^ h.word(v, row, scratch))
 }
 
 // list hashes an array as its bounds, and the sum of its elements' hashes, each seeded with its place.
@@ -89,7 +92,7 @@ func (h hasher) list() hasher {
 	const modulus = 1 << 62
 	sql := fmt.Sprintf(`(hashtextextended(coalesce(array_dims(%%[1]s), '') COLLATE "C", 0) # `+
 		"(SELECT coalesce(mod(sum(%s & %d), %d), 0)::int8 FROM unnest(%%[1]s) WITH ORDINALITY u(element, place)))",
-		h.chain("hashint8extended(place, 0)", "element"), modulus-1, modulus)
+		h.chain("hashint4extended(0, place)", "element"), modulus-1, modulus)
 	return hasher{sql, func(v *schema.Vector, row int, scratch []byte) uint64 {
 		bounds := scratch
 		start, end := row, row+1
@@ -102,7 +105,7 @@ func (h hasher) list() hasher {
 		}
 		word, sum := hashBytes(bounds), uint64(0)
 		for i := start; i < end; i++ {
-			sum += h.chainRow(hashInt4(uint32(i-start+1), 0), v, i, scratch)
+			sum += h.chainRow(scramble(uint64(i-start+1)), v, i, scratch)
 		}
 		return word ^ sum%modulus
 	}}

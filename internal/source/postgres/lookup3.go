@@ -37,19 +37,18 @@ func (h lookup3) sum() uint64 {
 	return uint64(b)<<32 | uint64(c)
 }
 
-// hashInt4 is hashint4extended(value, seed).
-func hashInt4(value uint32, seed uint64) uint64 {
+// scramble is hashint4extended(0, seed), the one hash that takes in all of a bigint's 64 bits.
+func scramble(seed uint64) uint64 {
 	h := newLookup3(4)
 	if seed != 0 {
 		h = lookup3{h.a + uint32(seed>>32), h.b + uint32(seed), h.c}.mixed()
 	}
-	h.a += value
 	return h.sum()
 }
 
 // hashBytes is hashtextextended(data, 0) on a little-endian server.
 func hashBytes(data []byte) uint64 {
-	h, word := newLookup3(len(data)), binary.LittleEndian.Uint32
+	h := newLookup3(len(data))
 	for ; len(data) >= 12; data = data[12:] {
 		h = lookup3{h.a + word(data), h.b + word(data[4:]), h.c + word(data[8:])}.mixed()
 	}
@@ -57,3 +56,5 @@ func hashBytes(data []byte) uint64 {
 	copy(tail[:], data)
 	return lookup3{h.a + word(tail[:]), h.b + word(tail[4:]), h.c + word(tail[8:])<<8}.sum()
 }
+
+func word(data []byte) uint32 { return binary.LittleEndian.Uint32(data) }

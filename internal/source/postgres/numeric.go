@@ -37,6 +37,9 @@ func (n uint128) timesPlus(factor, addend uint64) uint128 {
 }
 
 func (n uint128) divided(divisor uint64) (quotient uint128, remainder uint64) {
+	if n.high == 0 {
+		return uint128{0, n.low / divisor}, n.low % divisor
+	}
 	quotient.high = n.high / divisor
 	quotient.low, remainder = bits.Div64(n.high%divisor, n.low, divisor)
 	return quotient, remainder

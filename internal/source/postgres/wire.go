@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -41,7 +40,7 @@ var wires = map[uint32]*wire{
 	pgtype.NumericOID:     {"numeric", schema.Decimal, decodeNumeric, hashNumeric},
 	pgtype.TextOID:        {"text", schema.Text, decodeBytes, hashText},
 	pgtype.VarcharOID:     {"varchar", schema.Text, decodeBytes, hashText},
-	pgtype.BPCharOID:      {"bpchar", schema.Text, decodePadded, hashText},
+	pgtype.BPCharOID:      {"bpchar", schema.Text, decodePadded, hashPadded},
 	pgtype.JSONOID:        {"json", schema.JSON, decodeBytes, hashText},
 	pgtype.ByteaOID:       {"bytea", schema.Blob, decodeBytes, hashSent("byteasend", encodeBytes)},
 	pgtype.UUIDOID:        {"uuid", schema.UUID, decodeUUID, hashSent("uuid_send", encodeUUID)},
@@ -79,7 +78,10 @@ func decodeUUID(v *schema.Vector, b []byte) error  { v.AppendUUID([16]byte(b)); 
 
 // decodePadded drops the padding of a char(n), as PostgreSQL does to compare it or make it text.
 func decodePadded(v *schema.Vector, b []byte) error {
-	v.AppendBytes(bytes.TrimRight(b, " "))
+	for len(b) > 0 && b[len(b)-1] == ' ' {
+		b = b[:len(b)-1]
+	}
+	v.AppendBytes(b)
 	return nil
 }
 

@@ -90,10 +90,10 @@ func require(t testing.TB, err error) {
 // newServer claims a port and a folder, which a watchdog clears away.
 func newServer() (*Server, error) {
 	s := &Server{}
-	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
-		s.bin = filepath.Dir(found[len(found)-1])
-	} else if initdb, err := exec.LookPath("initdb"); err == nil {
+	if initdb, err := exec.LookPath("initdb"); err == nil { // so PATH can choose another version
 		s.bin = filepath.Dir(initdb)
+	} else if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
+		s.bin = filepath.Dir(found[len(found)-1])
 	} else {
 		return nil, errNotInstalled
 	}
