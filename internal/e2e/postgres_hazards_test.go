@@ -34,11 +34,11 @@ func TestPostgresChangesWithoutWrites(t *testing.T) {
 		"materialized view":  {"create table u as select 1 as id, 1 as v; create materialized view t as table u", "update u set v = 2; refresh materialized view t"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newPG(t, c.setup, "t: {from: pg.t}", "up: {from: pg.t, mode: upsert, key: [id]}")
+			p := newPG(t, c.setup, "t: {from: pg.t}", "bag: {from: pg.t, key: []}", "up: {from: pg.t, mode: upsert, key: [id]}")
 			p.Refresh()
 			p.step(c.change)
 			columns := p.Cells("select string_agg(column_name, ',' order by ordinal_position) from information_schema.columns where table_name = 't'")[0][0]
-			p.equals("(select "+columns+" from t) t", "t", "up")
+			p.equals("(select "+columns+" from t) t", "t", "bag", "up")
 		})
 	}
 }
@@ -217,11 +217,8 @@ func TestPostgresKeylessAppendAcrossRestarts(t *testing.T) {
 	restore()
 	p.db.Exec("insert into log values (4, 'under a reused id')")
 	passTransactions(p.db, 10)
-	p.Run("refresh")
-	if rows := p.Rows("from log where id = 4"); len(rows) == 0 {
-		p.Run("refresh").Fails(t, 1, "cannot be told")
-	}
-	p.Expect("select id from log where id < 4", "1", "1", "2", "3")
+	p.Run("refresh").Fails(t, 1, "cannot be told")
+	p.Expect("select id from log", "1", "1", "2", "3")
 }
 
 func TestPostgresTransactionIDsWrapAround(t *testing.T) {

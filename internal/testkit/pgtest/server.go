@@ -23,7 +23,7 @@ var errNotInstalled = errors.New("PostgreSQL's server is not installed; on Debia
 
 var defaults = []string{
 	"listen_addresses='127.0.0.1'", "unix_socket_directories=''", "fsync=off", "full_page_writes=off",
-	"autovacuum=off", "max_prepared_transactions=8", "timezone='UTC'",
+	"autovacuum=off", "max_prepared_transactions=8", "timezone='UTC'", "password_encryption='scram-sha-256'",
 }
 
 // Server is one PostgreSQL cluster. Its superuser is postgres, with no password.
@@ -90,8 +90,9 @@ func require(t testing.TB, err error) {
 // newServer claims a port and a folder, which a watchdog clears away.
 func newServer() (*Server, error) {
 	s := &Server{}
-	if initdb, err := exec.LookPath("initdb"); err == nil { // so PATH can choose another version
-		s.bin = filepath.Dir(initdb)
+	// PATH can choose another version. A rare program marks the real folder, as the common ones are often linked elsewhere.
+	if program, err := exec.LookPath("pg_resetwal"); err == nil {
+		s.bin = filepath.Dir(program)
 	} else if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
 		s.bin = filepath.Dir(found[len(found)-1])
 	} else {
