@@ -12,18 +12,24 @@ import (
 )
 
 func (a *app) explainCommand() *cobra.Command {
-	return &cobra.Command{
+	var question engine.Question
+	command := &cobra.Command{
 		Use:   "explain NAME",
 		Short: "Show how an object is refreshed: the method, the reason and the statements",
+		Long:  "Show how an object is refreshed: the method, the reason and the statements.\nFor a cube, the flags of `cube` ask which stored aggregate would answer that query.",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			x, err := e.Explain(ctx, args[0])
+			x, err := e.Explain(ctx, args[0], question)
 			if err != nil {
 				return err
 			}
 			err = report(a, x, func(p *page) {
 				p.linef("%s %s", x.Kind, x.Name)
 				p.fields("key", strings.Join(x.Key, ", "), "inputs", strings.Join(x.Inputs, ", "))
+				if x.Answer != nil {
+					p.linef("")
+					p.answer(*x.Answer)
+				}
 				p.method("Next refresh", x.Method)
 				p.method("Last refresh with work to do", x.Last)
 			})
@@ -33,6 +39,8 @@ func (a *app) explainCommand() *cobra.Command {
 			return err
 		}),
 	}
+	questionFlags(command.Flags(), &question)
+	return command
 }
 
 func (p *page) method(title string, m mart.Method) {

@@ -22,7 +22,7 @@ func (e *Engine) ListArchive(ctx context.Context, names []string, to Rows) error
 		if err != nil {
 			return err
 		}
-		return streamRows(ctx, l.Mart, "("+query+")", false, to)
+		return streamRows(ctx, l.Mart, "("+query+")", nil, false, to)
 	})
 }
 

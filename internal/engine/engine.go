@@ -30,6 +30,7 @@ type Backends struct {
 type Engine struct {
 	backends Backends
 	project  *project.Project
+	held     mart.Mart // set by Over
 }
 
 // New reads the project in a folder. It reaches neither the mart nor a source.
@@ -46,11 +47,23 @@ const (
 	writing access = false
 )
 
-// withMart holds the mart for the length of one operation.
-func (e *Engine) withMart(ctx context.Context, mode access, work func(mart.Mart) error) error {
-	m, err := e.backends.Mart(ctx, mart.Options{
+func (e *Engine) open(ctx context.Context, mode access) (mart.Mart, error) {
+	return e.backends.Mart(ctx, mart.Options{
 		Location: e.project.Mart, TimeZone: e.project.TimeZone, MemoryLimit: e.project.MemoryLimit, ReadOnly: mode == reading,
 	})
+}
+
+// Over returns an engine whose operations use an open mart, rather than each opening it.
+func (e *Engine) Over(m mart.Mart) *Engine {
+	return &Engine{backends: e.backends, project: e.project, held: m}
+}
+
+// withMart holds the mart for the length of one operation.
+func (e *Engine) withMart(ctx context.Context, mode access, work func(mart.Mart) error) error {
+	if e.held != nil {
+		return work(e.held)
+	}
+	m, err := e.open(ctx, mode)
 	if err != nil {
 		return err
 	}

@@ -20,10 +20,12 @@ type Explanation struct {
 	Inputs  []string       `json:"inputs"`
 	// Last is the method of the last refresh that had any work to do.
 	Last mart.Method `json:"last,omitzero"`
+	// Answer is set for a cube that has been built.
+	Answer *CubeExplanation `json:"answer,omitempty"`
 }
 
-// Explain asks an object's source for its plan, and reads no rows.
-func (e *Engine) Explain(ctx context.Context, name string) (x Explanation, err error) {
+// Explain asks an object's source for its plan, and reads no rows. The question applies to a cube.
+func (e *Engine) Explain(ctx context.Context, name string, q Question) (x Explanation, err error) {
 	if name, err = e.project.Resolve(name); err != nil {
 		return x, err
 	}
@@ -44,5 +46,9 @@ func (e *Engine) Explain(ctx context.Context, name string) (x Explanation, err e
 		}
 		return nil
 	})
+	if err == nil && x.Kind == graph.Cube && len(x.Columns) > 0 {
+		x.Answer = &CubeExplanation{}
+		*x.Answer, err = e.ExplainCube(ctx, name, q)
+	}
 	return x, err
 }

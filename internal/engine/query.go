@@ -34,7 +34,7 @@ type Rows interface {
 func (e *Engine) Query(ctx context.Context, r QueryRequest, to Rows) error {
 	return e.withMart(ctx, reading, func(m mart.Mart) error {
 		// query() parses its argument by itself, so no text can break out of it.
-		err := streamRows(ctx, m, "query("+sqltext.String(r.SQL)+")", r.NestedAsJSON, to)
+		err := streamRows(ctx, m, "query("+sqltext.String(r.SQL)+")", nil, r.NestedAsJSON, to)
 		if err != nil && strings.Contains(err.Error(), "Expected a single SELECT statement") {
 			return errors.New("query takes one SELECT statement, and cannot change the mart")
 		}
@@ -42,11 +42,12 @@ func (e *Engine) Query(ctx context.Context, r QueryRequest, to Rows) error {
 	})
 }
 
-// streamRows hands on the rows of a relation as text.
-func streamRows(ctx context.Context, m mart.Reader, relation string, nestedAsJSON bool, to Rows) error {
-	columns, err := m.Describe(ctx, "SELECT * FROM "+relation)
-	if err != nil {
-		return err
+// streamRows hands on the rows of a relation as text. Its columns are looked up where they are nil.
+func streamRows(ctx context.Context, m mart.Reader, relation string, columns schema.Columns, nestedAsJSON bool, to Rows) (err error) {
+	if columns == nil {
+		if columns, err = m.Describe(ctx, "SELECT * FROM "+relation); err != nil {
+			return err
+		}
 	}
 	list := make([]string, len(columns))
 	for i, c := range columns {

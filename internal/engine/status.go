@@ -84,13 +84,13 @@ func (e *Engine) Status(ctx context.Context, names []string, progress func(load.
 func status(g *graph.Graph, node *graph.Node, states map[string]mart.State, outlook load.Outlook, known map[string]Status) Status {
 	state := states[node.Name]
 	s := Status{
-		Name: node.Name, Kind: node.Kind, Rows: state.Rows, Key: append([]string{}, state.OwnKey()...), LoadedUntil: state.LoadedUntil,
+		Name: node.Name, Kind: node.Kind, Refresh: project.Incremental, Rows: state.Rows, Key: append([]string{}, state.OwnKey()...), LoadedUntil: state.LoadedUntil,
 		LastRefresh: state.RefreshedAt, LastChange: state.ChangedAt, LastError: state.Error, Inputs: []Input{}, Readers: []string{},
 	}
-	seen := state.Inputs
+	seen := load.InputsSeen(state)
 	if t := node.Table; t != nil {
-		s.Mode, s.Refresh, s.Cursor, seen = t.Mode, t.Refresh, t.Cursor, state.Gates
-	} else {
+		s.Mode, s.Refresh, s.Cursor = t.Mode, t.Refresh, t.Cursor
+	} else if node.Entity != nil {
 		s.Role, s.Refresh, s.History = node.Entity.Role, node.Entity.Refresh, node.Entity.History != nil
 	}
 	unreachable := outlook.Unreadable

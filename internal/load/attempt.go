@@ -76,6 +76,8 @@ func (a *attempt) refresh(ctx context.Context, j *job, state *mart.State, load *
 		err = a.refreshTable(ctx, j, state, load)
 	} else if j.Entity != nil {
 		err = a.refreshEntity(ctx, j, state, load)
+	} else if j.Cube != nil {
+		err = a.refreshCube(ctx, j, state, load)
 	}
 	if err != nil {
 		return err
@@ -88,7 +90,7 @@ func (a *attempt) refresh(ctx context.Context, j *job, state *mart.State, load *
 	if state.Version != before {
 		state.ChangedAt = a.record.StartedAt
 	}
-	if state.Version != before || load.RowsRead > 0 || j.Entity != nil && len(load.Steps) > 0 {
+	if state.Version != before || load.RowsRead > 0 || j.Table == nil && len(load.Steps) > 0 {
 		state.Last = j.method
 	}
 	return nil

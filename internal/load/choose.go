@@ -42,7 +42,7 @@ func (c *computation) outdated() string {
 		return "it has not been built yet"
 	case c.state.Definition != entityDefinition(c.job.Entity):
 		return "its definition has changed"
-	case c.Full[c.job.Name]:
+	case c.job.full:
 		return "--full asks for it"
 	}
 	for _, input := range c.job.Inputs {

@@ -11,6 +11,7 @@ import (
 	"tidemark/internal/plan/apply"
 	"tidemark/internal/plan/bind"
 	"tidemark/internal/plan/entity"
+	"tidemark/internal/plan/graph"
 	"tidemark/internal/plan/history"
 	"tidemark/internal/schema"
 	"tidemark/internal/suggest"
@@ -49,12 +50,20 @@ func (a *attempt) refreshEntity(ctx context.Context, j *job, state *mart.State, 
 		err = c.recompute(ctx)
 	}
 	j.method.Statements = c.store.statements
-	state.Definition, state.Inputs = entityDefinition(j.Entity), map[string]mart.Version{}
-	for _, input := range j.Inputs {
-		state.Inputs[input] = a.next[input].Version
-	}
+	state.Definition, state.Inputs = entityDefinition(j.Entity), a.versionsOf(j.Inputs)
 	return err
 }
+
+func (a *attempt) versionsOf(names []string) map[string]mart.Version {
+	versions := make(map[string]mart.Version, len(names))
+	for _, name := range names {
+		versions[name] = a.next[name].Version
+	}
+	return versions
+}
+
+// ofCube reports whether this is one of a cube's tables, whose keys are unique by construction and not archived.
+func (c *computation) ofCube() bool { return c.job.Kind == graph.Cube }
 
 // makePlan plans the entity over its inputs as this batch has left them.
 func (c *computation) makePlan(ctx context.Context, settled bool) (err error) {
@@ -147,11 +156,14 @@ func (c *computation) settle(ctx context.Context, d mart.Difference) error {
 	if d.Empty() {
 		return nil
 	}
-	if repeated, err := apply.RepeatedByChange(ctx, c.batch, c.held(), d); err != nil || repeated != "" {
-		return keyError(repeated, err)
-	}
 	count(c.load, d)
-	err := c.archive(ctx, c.state, d)
+	var err error
+	if !c.ofCube() {
+		if err = keyError(apply.RepeatedByChange(ctx, c.batch, c.held(), d)); err != nil {
+			return err
+		}
+		err = c.archive(ctx, c.state, d)
+	}
 	if err == nil && c.state.History != nil {
 		d, err = c.versions(ctx, d)
 	}

@@ -63,6 +63,7 @@ type job struct {
 	err     error
 	// failures are those of an entity's quicker ways, after each of which a plainer one is tried.
 	failures []error
+	full     bool // to be read or recomputed whole
 }
 
 func (l *Loader) start(ctx context.Context, request Request, depth Depth) (*run, error) {
@@ -70,13 +71,13 @@ func (l *Loader) start(ctx context.Context, request Request, depth Depth) (*run,
 	r := &run{Loader: l, Request: request, depth: depth, states: states, byName: map[string]*job{}}
 	r.record = mart.Record{Command: request.Command, User: request.User, StartedAt: time.Now().UTC().Truncate(time.Microsecond)}
 	for _, node := range request.Objects {
-		j := &job{Node: node, load: mart.Load{Name: node.Name, Kind: string(node.Kind), Status: mart.Succeeded}}
+		j := &job{Node: node, full: request.Full[node.Name], load: mart.Load{Name: node.Name, Kind: string(node.Kind), Status: mart.Succeeded}}
 		r.jobs, r.byName[node.Name] = append(r.jobs, j), j
 	}
 	return r, err
 }
 
-// States returns a state for each of the project's objects, loaded or not.
+// States returns a state for each of the project's objects, loaded or not, and for the stores of its cubes.
 func (l *Loader) States(ctx context.Context) (map[string]mart.State, error) {
 	stored, err := l.Mart.States(ctx)
 	folded := make(map[string]mart.State, len(stored))
@@ -90,6 +91,9 @@ func (l *Loader) States(ctx context.Context) (map[string]mart.State, error) {
 			state.Kind = string(node.Kind)
 		}
 		states[node.Name] = state
+		for _, store := range storedCubeOf(state).Stores {
+			states[store.Name] = stored[store.Name]
+		}
 	}
 	return states, err
 }

@@ -47,6 +47,8 @@ func (l *Loader) Preview(ctx context.Context, request Request, depth Depth) ([]O
 		}
 		if j.err == nil && j.Entity != nil {
 			j.err = r.previewEntity(ctx, j, &o, pending)
+		} else if j.err == nil && j.Cube != nil {
+			r.previewCube(j, &o, pending)
 		}
 		if j.err != nil {
 			o.Load = j.failure()

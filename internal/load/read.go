@@ -51,8 +51,8 @@ func (s snapshots) of(ctx context.Context, name string) *snapshot {
 func (r *run) readTables(ctx context.Context) {
 	sources := snapshots{r, map[string]*snapshot{}}
 	for _, j := range r.jobs {
-		if state := r.states[j.Name]; state.Kind != string(j.Kind) && (j.Table != nil || state.Kind == "table") {
-			j.err = fmt.Errorf("the mart holds a %s of this name; give the new object another name", state.Kind)
+		if state := r.states[j.Name]; state.Kind != string(j.Kind) {
+			j.err = fmt.Errorf("the mart holds an object of this name and of the kind %s; choose another name, or delete that one with `tidemark drop %s`", state.Kind, j.Name)
 		}
 	}
 	for _, j := range r.readingOrder() {
@@ -93,7 +93,7 @@ func (r *run) readingOrder() []*job {
 // settled reports whether the table is loaded as the project defines it, and no full refresh is asked for.
 func (r *run) settled(j *job) bool {
 	state := r.states[j.Name]
-	return state.Loaded() && state.Definition == r.definition(j.Table) && !r.Full[j.Name]
+	return state.Loaded() && state.Definition == r.definition(j.Table) && !j.full
 }
 
 func (r *run) atRest(j *job) bool { return j.Table.Mode == project.Static && r.settled(j) }
@@ -150,7 +150,7 @@ func (r *run) request(j *job) source.Request {
 	// Only the position can tell such a table's new rows from its old ones, and
 	// reading them all again could correct none.
 	blind := t.Mode == project.Append && len(state.Key) == 0 && t.Cursor == ""
-	if state.Definition == r.definition(t) && (blind || !r.Full[j.Name] && t.Refresh != project.Full) {
+	if state.Definition == r.definition(t) && (blind || !j.full && t.Refresh != project.Full) {
 		request.Position = state.Position
 	}
 	return request

@@ -100,7 +100,7 @@ func (c *computation) create(ctx context.Context, query string) (err error) {
 	if c.state.History != nil {
 		c.state.History.LastKey = c.state.Rows
 	}
-	if len(c.key) > 0 {
+	if len(c.key) > 0 && !c.ofCube() {
 		if err := keyError(apply.RepeatedKey(ctx, c.batch, c.batch.Name(c.table()), c.key)); err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (c *computation) create(ctx context.Context, query string) (err error) {
 
 // countReplacement counts, and archives, by what the old and the new shape share: the key, if anything.
 func (c *computation) countReplacement(ctx context.Context, query string, rows int64) error {
-	if len(c.key) == 0 || !slices.Equal(c.key, c.state.Columns.Pick(c.state.Key...)) {
+	if len(c.key) == 0 || c.ofCube() || !slices.Equal(c.key, c.state.Columns.Pick(c.state.Key...)) {
 		c.load.Inserted, c.load.Deleted = rows, c.state.Rows
 		return nil
 	}

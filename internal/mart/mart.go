@@ -25,7 +25,7 @@ type Options struct {
 }
 
 // Table names stored rows: an object's own, or those of a hidden part of it,
-// such as its journal.
+// such as its journal. An object whose name holds a slash is hidden too.
 type Table struct {
 	Object string
 	Part   string

@@ -20,7 +20,7 @@ type Version struct {
 // field may be added but not renamed.
 type State struct {
 	Name string `json:"name"`
-	Kind string `json:"kind"`
+	Kind string `json:"kind"` // committing a state with none forgets the object
 	// Definition is a digest of the settings that decide its rows.
 	Definition string `json:"definition,omitempty"`
 
@@ -45,6 +45,9 @@ type State struct {
 	Plan    string   `json:"plan,omitempty"`
 	Parts   int      `json:"parts,omitempty"`
 	History *History `json:"history,omitempty"`
+
+	// Cube is the layout of a cube, whose stored aggregates have states of their own.
+	Cube json.RawMessage `json:"cube,omitempty"`
 
 	Archived int64 `json:"archived,omitempty"` // keys in its deleted-rows archive
 

@@ -51,6 +51,10 @@ func (p *Project) check() Problems {
 		c.name("entities", e.Name)
 		c.entity(e)
 	}
+	for _, cube := range p.Cubes {
+		c.name("cubes", cube.Name)
+		c.cube(cube)
+	}
 	return c.problems
 }
 

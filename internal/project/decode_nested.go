@@ -56,6 +56,14 @@ func items(node ast.Node) []ast.Node {
 }
 
 func (d *decoder) list(node ast.Node, target reflect.Value, path []string) {
+	if pairs, ok := target.Addr().Interface().(*Pairs); ok && node.Type() == ast.MappingType {
+		for _, e := range d.entries(node, path, 0) {
+			var value string
+			d.value(e.value, reflect.ValueOf(&value).Elem(), e.path)
+			*pairs = append(*pairs, e.key+" = "+value)
+		}
+		return
+	}
 	nodes := items(node)
 	target.Set(reflect.MakeSlice(target.Type(), len(nodes), len(nodes)))
 	for i, item := range nodes {
@@ -68,6 +76,7 @@ func (d *decoder) list(node ast.Node, target reflect.Value, path []string) {
 type field struct {
 	value reflect.Value
 	named bool
+	short bool // it may stand for the whole struct
 }
 
 func fieldsOf(target reflect.Value) map[string]field {
@@ -77,7 +86,7 @@ func fieldsOf(target reflect.Value) map[string]field {
 		case option == "inline":
 			maps.Copy(fields, fieldsOf(target.Field(i)))
 		case key != "" && key != "-":
-			fields[key] = field{target.Field(i), option == "named"}
+			fields[key] = field{target.Field(i), option == "named", option == "short"}
 		}
 	}
 	return fields
@@ -85,6 +94,12 @@ func fieldsOf(target reflect.Value) map[string]field {
 
 func (d *decoder) fields(node ast.Node, target reflect.Value, path []string) {
 	fields := fieldsOf(target)
+	for _, f := range fields {
+		if f.short && node.Type() != ast.MappingType {
+			d.value(node, f.value, path)
+			return
+		}
+	}
 	for _, e := range d.entries(node, path, 0) {
 		switch f, known := fields[e.key]; {
 		case !known:

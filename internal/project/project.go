@@ -30,6 +30,7 @@ type Project struct {
 	Sources  []*Source `yaml:"sources,named"`
 	Tables   []*Table  `yaml:"tables,named"`
 	Entities []*Entity `yaml:"entities,named"`
+	Cubes    []*Cube   `yaml:"cubes,named"`
 
 	places places
 }
@@ -96,7 +97,8 @@ func (p *Project) Source(name string) *Source {
 func (p *Project) ObjectNames() []string {
 	return slices.Concat(
 		names(p.Tables, func(t *Table) string { return t.Name }),
-		names(p.Entities, func(e *Entity) string { return e.Name }))
+		names(p.Entities, func(e *Entity) string { return e.Name }),
+		names(p.Cubes, func(c *Cube) string { return c.Name }))
 }
 
 // Resolve returns the project's spelling of an object's name.

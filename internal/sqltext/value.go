@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"strings"
 	"time"
 
 	"tidemark/internal/schema"
@@ -14,9 +15,18 @@ func Column(alias, name string) string {
 	return alias + "." + Name(name)
 }
 
+// Qualified names each of these columns of an aliased relation.
+func Qualified(alias string, names []string) []string {
+	columns := make([]string, len(names))
+	for i, name := range names {
+		columns[i] = Column(alias, name)
+	}
+	return columns
+}
+
 // Columns lists columns of an aliased relation.
 func Columns(alias string, columns schema.Columns) string {
-	return List(columns, func(c schema.Column) string { return Column(alias, c.Name) })
+	return strings.Join(Qualified(alias, columns.Names()), ", ")
 }
 
 // Cast converts an expression to a type.

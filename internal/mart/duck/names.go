@@ -1,6 +1,8 @@
 package duck
 
 import (
+	"strings"
+
 	"tidemark/internal/mart"
 	"tidemark/internal/sqltext"
 )
@@ -14,8 +16,9 @@ type names struct{}
 
 // Name implements mart.Reader.
 func (names) Name(table mart.Table) string {
-	if table.Part == "" {
-		return sqltext.Name(table.Object)
+	name := strings.TrimSuffix(table.Object+"/"+table.Part, "/")
+	if !strings.Contains(name, "/") {
+		return sqltext.Name(name)
 	}
-	return mart.Reserved + "." + sqltext.Name(table.Object+"/"+table.Part)
+	return mart.Reserved + "." + sqltext.Name(name)
 }

@@ -31,13 +31,15 @@ func saveStates(ctx context.Context, conn *duckdb.Conn, states []mart.State) err
 	if len(states) == 0 {
 		return nil
 	}
-	rows := make([][]cell, len(states))
-	for i, state := range states {
+	var rows [][]cell
+	for _, state := range states {
 		encoded, err := json.Marshal(state)
 		if err != nil {
 			return err
 		}
-		rows[i] = []cell{text(state.Name), text(string(encoded))}
+		if state.Kind != "" {
+			rows = append(rows, []cell{text(state.Name), text(string(encoded))})
+		}
 	}
 	names := sqltext.List(states, func(s mart.State) string { return "lower(" + sqltext.String(s.Name) + ")" })
 	if _, err := conn.Exec(ctx, "DELETE FROM _tidemark.objects WHERE lower(name) IN ("+names+")"); err != nil {

@@ -32,6 +32,17 @@ func (d Declined) Error() string { return "its SQL has " + d.Construct }
 // decline unwinds the binder, which recurses too much to return errors.
 func decline(format string, args ...any) { panic(Declined{fmt.Sprintf(format, args...)}) }
 
+// catchDeclined, when deferred, turns decline's panic into an error.
+func catchDeclined(err *error) {
+	if cause := recover(); cause != nil {
+		declined, ok := cause.(Declined)
+		if !ok {
+			panic(cause)
+		}
+		*err = declined
+	}
+}
+
 type binder struct {
 	*Query
 	tables []Table
@@ -52,15 +63,7 @@ func (b *binder) countScans(n int) {
 
 // Bind resolves a query that DuckDB accepts. Its only error is Declined.
 func Bind(q *Query, tables []Table, names *tree.Namer) (bound Bound, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			declined, ok := cause.(Declined)
-			if !ok {
-				panic(cause)
-			}
-			err = declined
-		}
-	}()
+	defer catchDeclined(&err)
 	var root ast
 	if json.Unmarshal(q.syntax, &root) != nil {
 		decline("a construct that the planner does not know")

@@ -50,7 +50,9 @@ func (b *binder) call(a *ast, at place) *tree.Expr {
 }
 
 func (b *binder) aggregateCall(name string, a *ast, at place) *tree.Expr {
-	at.groups = nil
+	if at.groups = nil; at.inMeasure {
+		at.inMeasure, at.scope = false, &scope{entries: at.entries}
+	}
 	args := b.arguments(a, at)
 	var filter *tree.Expr
 	if a.Filter != nil {
@@ -58,7 +60,7 @@ func (b *binder) aggregateCall(name string, a *ast, at place) *tree.Expr {
 	}
 	b.mindsOrder = b.mindsOrder || orderedAggregates[name] && len(a.OrderBys.Orders) == 0
 	e := invocation(name, a.Distinct, args, b.orderBy(a.OrderBys.Orders, at), "", filter)
-	e.Op, e.Aggregate = name, &tree.Aggregated{Filter: filter, Plain: !a.Distinct && len(args) <= 1 && len(a.OrderBys.Orders) == 0}
+	e.Op, e.Aggregate = name, &tree.Aggregated{Filter: filter, Distinct: a.Distinct && len(args) == 1, Plain: !a.Distinct && len(args) <= 1 && len(a.OrderBys.Orders) == 0}
 	if len(args) > 0 {
 		e.Aggregate.Arg = args[0]
 	}

@@ -6,6 +6,7 @@ import (
 
 	"tidemark/internal/plan/tree"
 	"tidemark/internal/sqltext"
+	"tidemark/internal/suggest"
 )
 
 // entry is a column that a FROM clause offers.
@@ -86,6 +87,8 @@ type place struct {
 	params    map[string]tree.Col // of the lambdas around it
 	// groups is set in HAVING, QUALIFY and ORDER BY of a grouped query, outside any aggregate.
 	groups *[]*tree.Expr
+	// inMeasure is set in a cube's measure, outside any aggregate.
+	inMeasure bool
 }
 
 // name resolves a column reference as DuckDB does: a column comes before an
@@ -93,6 +96,9 @@ type place struct {
 func (b *binder) name(names []string, at place) *tree.Expr {
 	if param, ok := at.params[strings.ToLower(names[0])]; ok {
 		return tree.Raw(strings.TrimSuffix(string(param)+"."+sqltext.Name(names[1:]...), "."))
+	}
+	if at.inMeasure {
+		return b.measure(strings.Join(names, "."), at)
 	}
 	column, alias := at.column(names), at.alias(names[0])
 	if len(names) > 1 && column != nil || slices.Contains(at.expanding, alias) {
@@ -119,7 +125,8 @@ func (b *binder) name(names []string, at place) *tree.Expr {
 			break
 		}
 	}
-	decline("the name %q, which is not plainly a column", strings.Join(names, "."))
+	name := strings.Join(names, ".")
+	decline("the name %q, which is not plainly a column; %s", name, suggest.Hint(name, tree.Map(at.entries, func(e entry) string { return e.name })))
 	return nil
 }
 

@@ -46,8 +46,15 @@ func (p *Plan) Follow(ctx context.Context, store Store, changes map[string]Chang
 		}
 	}
 	var signedRows []string
-	if p.root.anchor != nil {
-		columnOf := func(col tree.Col) schema.Column { return p.Columns[slices.Index(p.root.cols, col)] }
+	columnOf := func(col tree.Col) schema.Column { return p.Columns[slices.Index(p.root.cols, col)] }
+	if p.root.totals != nil {
+		cols := p.root.body.Columns()
+		stored := tree.Map(cols, func(col tree.Col) schema.Column { return schema.Column{Name: string(col), Type: columnOf(col).Type} })
+		renamed := tree.Select(&tree.Scan{Relation: held, Names: schema.Columns(tree.Map(cols, columnOf)).Names(), Cols: cols}, cols)
+		signedRows = tree.Map(f.addUp(p.root, "("+renamed+")", stored), func(rows string) string {
+			return fmt.Sprintf("SELECT %s, %s FROM (%s)", p.outputs(func(i int) string { return string(p.root.cols[i]) }), mart.Weight, rows)
+		})
+	} else if p.root.anchor != nil {
 		if fresh, stale := f.recompute(p.root, held, tree.Map(p.root.scope, columnOf)); fresh != nil {
 			signedRows = []string{p.named(fresh, ", 1 AS "+mart.Weight), mart.Signed(p.Columns, "-1", "t", stale)}
 		}
@@ -65,7 +72,7 @@ func (f *follower) followPart(p *part) {
 	}
 	var signedRows []string
 	if p.totals != nil {
-		signedRows = f.addUp(p, columns)
+		signedRows = f.addUp(p, stored, columns)
 	} else if fresh, stale := f.recompute(p, stored, columns.Pick(colNames(p.scope)...)); fresh != nil {
 		signedRows = []string{mart.Signed(columns, "1", "t", "("+tree.Select(fresh, p.cols)+") AS t"), mart.Signed(columns, "-1", "t", stale)}
 	}

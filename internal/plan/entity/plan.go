@@ -138,7 +138,7 @@ func (p *Plan) Summary() string {
 
 // Whole reports whether following any change means recomputing everything.
 func (p *Plan) Whole() bool {
-	return p.root.anchor != nil && len(p.root.scope) == 0 && len(p.parts) == 0
+	return p.root.anchor != nil && p.root.totals == nil && len(p.root.scope) == 0 && len(p.parts) == 0
 }
 
 // AsWritten selects the entity's rows by the user's own SQL.

@@ -29,14 +29,18 @@ func isAnchor(node tree.Node) bool {
 }
 
 // root plans the entity itself. Where it shows the scope of its topmost anchor,
-// it can serve as that anchor's stored result, and no hidden table repeats it.
+// or all its totals, it can serve as that anchor's stored result, and no hidden table repeats it.
 func (s *splitter) root(query tree.Branch) *part {
 	s.top = &part{cols: query.Out}
 	node := query.Node
 	for !isAnchor(node) && isRowWise(node) {
 		node = tree.Inputs(node)[0]
 	}
-	if isAnchor(node) && !s.addsUp(node) {
+	if s.addsUp(node) {
+		if stored, totals := s.withTotals(node.(*tree.Aggregate)); node == query.Node && tree.Within(stored.Columns(), query.Out) {
+			s.top.anchor, s.top.key, s.top.totals = node, stored.Groups, totals
+		}
+	} else if isAnchor(node) {
 		scope := scopeOf(node, query.Out)
 		if isRowWise(node) {
 			if scope = tree.Among(scope, query.Out); len(scope) == 0 {

@@ -66,7 +66,7 @@ func (s *splitter) withTotals(aggregate *tree.Aggregate) (*tree.Aggregate, *tota
 const doubtful = mart.Reserved + "_doubtful"
 
 // addUp returns signed queries for the change of a part that stores totals.
-func (f *follower) addUp(p *part, columns schema.Columns) []string {
+func (f *follower) addUp(p *part, stored string, columns schema.Columns) []string {
 	aggregate := p.anchor.(*tree.Aggregate)
 	d := f.delta(aggregate.In)
 	if d == nil {
@@ -89,7 +89,6 @@ func (f *follower) addUp(p *part, columns schema.Columns) []string {
 	}
 	key := columns.Pick(colNames(p.key)...)
 	on := f.match(change, key).On("t", "s")
-	stored := f.store.Name(p.table)
 	old := f.compute(fmt.Sprintf("SELECT t.* FROM %s AS t SEMI JOIN %s AS s ON %s", stored, change.Name, on))
 	groups := fmt.Sprintf("(SELECT %s, coalesce(%s, FALSE) AS %s FROM %s AS s LEFT JOIN %s AS t ON %s) AS t",
 		strings.Join(merged, ", "), strings.Join(append(doubts, "FALSE"), " OR "), doubtful, change.Name, old.Name, on)
@@ -103,7 +102,7 @@ func (f *follower) addUp(p *part, columns schema.Columns) []string {
 	}
 	if unsure := f.compute(fmt.Sprintf("SELECT * FROM %s WHERE %s AND %s", groups, lives, doubtful)); unsure.Rows > 0 {
 		if fresh, _ := f.within(p.body, p.key, unsure, key, stored); fresh != nil {
-			signedRows = append(signedRows, mart.Signed(columns, "1", "t", "("+tree.Select(fresh, p.cols)+") AS t"))
+			signedRows = append(signedRows, mart.Signed(columns, "1", "t", "("+tree.Select(fresh, aggregate.Columns())+") AS t"))
 		}
 	}
 	return signedRows

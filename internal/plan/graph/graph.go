@@ -19,6 +19,7 @@ type Kind string
 const (
 	Table  Kind = "table"
 	Entity Kind = "entity"
+	Cube   Kind = "cube"
 )
 
 // Node is one object.
@@ -27,9 +28,9 @@ type Node struct {
 	Kind   Kind
 	Inputs []string // what it reads, or for a table its gates
 	Table  *project.Table
-	// Entity and Query are set on every object that is computed from others.
+	Cube   *project.Cube
 	Entity *project.Entity
-	Query  *bind.Query
+	Query  *bind.Query // the entity's
 }
 
 // Graph is a project's objects, each after its inputs.
@@ -50,6 +51,15 @@ func New(ctx context.Context, p *project.Project, parser mart.Reader) (*Graph, e
 	problems, err := findInputs(ctx, p, parser, nodes[len(p.Tables):])
 	if err != nil {
 		return nil, err
+	}
+	for _, c := range p.Cubes {
+		node := &Node{Name: c.Name, Kind: Cube, Cube: c, Inputs: []string{c.From}}
+		for _, d := range c.Dimensions {
+			if d.From != "" && !slices.Contains(node.Inputs, d.From) {
+				node.Inputs = append(node.Inputs, d.From)
+			}
+		}
+		nodes = append(nodes, node)
 	}
 	g := &Graph{byName: make(map[string]*Node, len(nodes))}
 	for _, node := range nodes {
@@ -107,7 +117,7 @@ func (g *Graph) order(p *project.Project, nodes []*Node) (problems project.Probl
 
 // Problem places a message at the object's definition.
 func (n *Node) Problem(p *project.Project, message string) project.Problem {
-	return p.Problem(message, map[Kind]string{Table: "tables", Entity: "entities"}[n.Kind], n.Name)
+	return p.Problem(message, map[Kind]string{Table: "tables", Entity: "entities", Cube: "cubes"}[n.Kind], n.Name)
 }
 
 // Node returns an object by the project's spelling of its name.

@@ -36,7 +36,9 @@ const OpIn = "IN"
 type Aggregated struct {
 	Arg    *Expr // nil for count(*)
 	Filter *Expr
-	Plain  bool // at most one argument, and neither DISTINCT nor ORDER BY
+	// Distinct is set for DISTINCT of one argument.
+	Distinct bool
+	Plain    bool // at most one argument, and neither DISTINCT nor ORDER BY
 }
 
 // Windowed is what the planner needs of a window call.
