@@ -16,8 +16,8 @@ import (
 var entityBenchmarks = []benchmark{{"entity/join", (*bench).joinFact}}
 
 const factSQL = `select l_orderkey, l_linenumber, l_partkey, o_orderdate, o_custkey, c_mktsegment, n_name, l_shipmode, l_quantity,
-    l_extendedprice * (1 - l_discount) as revenue
-    from lineitem join orders on l_orderkey = o_orderkey join customer on o_custkey = c_custkey join nation on c_nationkey = n_nationkey`
+      l_extendedprice * (1 - l_discount) as revenue
+      from lineitem join orders on l_orderkey = o_orderkey join customer on o_custkey = c_custkey join nation on c_nationkey = n_nationkey`
 
 const starYAML = `tables:
   lineitem: {from: pg.lineitem, mode: upsert, cursor: updated_at}
@@ -27,7 +27,8 @@ const starYAML = `tables:
 entities:
   fact:
     key: [l_orderkey, l_linenumber]
-    sql: ` + factSQL + "\n"
+    sql: |
+      ` + factSQL + "\n"
 
 var starTables = []string{"lineitem", "orders", "customer", "nation"}
 

@@ -29,6 +29,10 @@ type Table struct {
 	Schema   string `yaml:"-"`
 	Relation string `yaml:"-"`
 
+	// Where limits the rows read: the table's criteria, or a subset asked for, as
+	// SQL over the source's columns. A database applies it; for files the loader does.
+	Where string `yaml:"-"`
+
 	Mode Mode `yaml:"mode"`
 	// Key is nil where the source's primary key applies, and empty for no key.
 	Key        []string               `yaml:"key"`

@@ -51,7 +51,24 @@ type Request struct {
 	// Last is the position last committed, even where everything must be read. It
 	// may be that of another definition, and so of another kind of source.
 	Last Position
+	// Compare asks for whatever differs from the target's copy, trusting neither
+	// the position nor the copy's values, as a mirror would need it. A database
+	// narrows down by fingerprints; a source that cannot, reads whole.
+	Compare bool
 }
+
+// Ranger is a Snapshot that can tell a column's lowest and highest finite value
+// among a table's rows, as text that SQL can compare with it; both are "" if there are none.
+type Ranger interface {
+	Range(ctx context.Context, table *project.Table, column string) (low, high string, err error)
+}
+
+// Transient marks an error that may pass by itself, such as a dropped
+// connection, a deadlock or a restart. The loader tries again, in a new snapshot.
+type Transient struct{ Err error }
+
+func (t Transient) Error() string { return t.Err.Error() }
+func (t Transient) Unwrap() error { return t.Err }
 
 // Shape is a table's columns, after `columns` and `types`, and its key.
 type Shape struct {
