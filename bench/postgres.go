@@ -80,3 +80,13 @@ func (pg *postgres) scattered() string {
 
 // recent is the 0.1% of lineitem with the highest keys.
 func (pg *postgres) recent() string { return fmt.Sprintf("l_orderkey > %d", int(pg.scale*5_994_000)) }
+
+// keyChoice is a way to choose the 0.1% of lineitem that changes.
+type keyChoice struct {
+	name  string
+	where func() string
+}
+
+func (pg *postgres) changedKeys() []keyChoice {
+	return []keyChoice{{"scattered", pg.scattered}, {"recent", pg.recent}}
+}

@@ -59,10 +59,7 @@ func (b *bench) changeFromPostgres() {
 	}
 	upsert := func() sample { return p.command("refresh", "upserted") }
 	mirror := func() sample { return p.command("refresh", "mirrored") }
-	for _, c := range []struct {
-		name  string
-		where func() string
-	}{{"scattered", pg.scattered}, {"recent", pg.recent}} {
+	for _, c := range pg.changedKeys() {
 		var since string
 		change := func() { since = pg.touch("lineitem", raiseQuantity, c.where()) }
 		b.compare("0.1% updated, upsert, "+c.name, change, upsert, b.peerSide("merge", 4, func() sample { return merge("--interval-start", since) }))

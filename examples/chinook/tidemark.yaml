@@ -19,3 +19,15 @@ entities:
     kind: fact
     sql_file: fact_sales.sql
     key: [line_id]
+
+cubes:
+  revenue:
+    from: fact_sales
+    dimensions:
+      time: {date: sold_at, levels: [year, month]}
+      geography: {from: dim_customer, join: [customer_id], as_of: sold_at, levels: [country, city]}
+      music: {from: dim_track, join: [track_id], levels: [genre]}
+    measures:
+      revenue: sum(amount)
+      buyers: count(distinct customer_id)
+      per_buyer: round(revenue / buyers, 2)

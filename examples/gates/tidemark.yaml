@@ -17,3 +17,12 @@ tables:
   ready:
     file: ready.csv
     cursor: INCR_ID
+
+cubes:
+  landings:
+    from: catches
+    dimensions:
+      time: {from: seasons, join: [SEASON], levels: [SEASON]}
+      place: {from: ports, join: [PORT], levels: [COAST, PORT]}
+    measures:
+      tonnes: sum(TONNES)

@@ -16,7 +16,7 @@ import (
 // join is how one dimension reaches the fact.
 type join struct {
 	dimension, alias, relation, on string
-	factColumns                    []string // that decide its member
+	factColumns                    schema.Columns // that decide its member
 }
 
 func (c *Compiled) addJoin(d *project.Dimension, fact, dimension mart.State, alias, computed string) error {
@@ -35,7 +35,7 @@ func (c *Compiled) addJoin(d *project.Dimension, fact, dimension mart.State, ali
 			return noColumn(dimension, right)
 		}
 		byVersion = byVersion || strings.EqualFold(right, history.SurrogateKey)
-		j.factColumns, conditions = append(j.factColumns, left), append(conditions, sqltext.Column("f", left)+" = "+sqltext.Column(j.alias, right))
+		j.factColumns, conditions = append(j.factColumns, fact.Columns.Pick(left)...), append(conditions, sqltext.Column("f", left)+" = "+sqltext.Column(j.alias, right))
 	}
 	j.relation = "(SELECT *" + computed + " FROM " + c.reader.Name(mart.Table{Object: d.From})
 	switch asOf := sqltext.Column("f", d.AsOf); {
@@ -44,7 +44,7 @@ func (c *Compiled) addJoin(d *project.Dimension, fact, dimension mart.State, ali
 	case d.AsOf != "" && !fact.Columns.Has(d.AsOf):
 		return noColumn(fact, d.AsOf)
 	case d.AsOf != "":
-		j.factColumns = append(j.factColumns, d.AsOf)
+		j.factColumns = append(j.factColumns, fact.Columns.Pick(d.AsOf)...)
 		conditions = append(conditions, fmt.Sprintf("%s >= %s.%s AND (%[1]s < %[2]s.%[4]s OR %[2]s.%[4]s IS NULL)", asOf, j.alias, history.ValidFrom, history.ValidTo))
 	case dimension.History != nil && !byVersion:
 		j.relation += " WHERE " + history.IsCurrent
@@ -64,10 +64,7 @@ func (c *Compiled) CheckJoins(ctx context.Context, facts int64) error {
 		return err
 	}
 	for _, j := range c.joins {
-		columns := make(schema.Columns, len(j.factColumns))
-		for i, name := range j.factColumns {
-			columns[i].Name = name
-		}
+		columns := j.factColumns
 		key, err := mart.Text(ctx, c.reader, fmt.Sprintf("SELECT %s FROM (SELECT DISTINCT %s FROM %s AS f) AS f JOIN %s ON %s GROUP BY %[2]s HAVING count(*) > 1 LIMIT 1",
 			sqltext.Described("f", columns), sqltext.Columns("f", columns), c.fact, j.relation, j.on))
 		if key != "" {
