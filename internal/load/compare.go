@@ -14,15 +14,16 @@ import (
 // comparison is how a read differs from a loaded table.
 type comparison struct {
 	difference mart.Difference
+	later      mart.Relation  // rows to write over those with their keys, besides the difference
 	reshaped   *mart.Relation // the held rows in a new shape, to which the difference applies
 	previous   mart.Relation  // the source's previous contents, where they decide
 	newBatch   bool           // the read replaces those
 }
 
-// compare changes nothing, so it also serves previews.
-func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load) (c comparison, err error) {
+// compare changes nothing, so it also serves previews. With overwrite, it sets
+// aside the rows that are sure to differ, whose old values nobody needs.
+func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load, overwrite bool) (c comparison, err error) {
 	start, read := time.Now(), g.staged()
-	read.OldRows = g.run.hasReaders(g.table.Name)
 	sameShape := heldShape(g.held).Equal(g.plan.Shape) && g.held.LoadedAt == g.table.LoadedAt
 	if err := g.guardEmpty(read); err != nil {
 		return c, err
@@ -37,6 +38,11 @@ func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load
 	}
 	if read.Staged, err = g.uniqueRows(ctx, w, load); err != nil {
 		return c, err
+	}
+	if sameShape && overwrite {
+		if c.later, read.Staged, err = read.SplitLater(ctx, w, g.held.LoadedUntil); err != nil || read.Staged.Rows == 0 {
+			return c, err
+		}
 	}
 	if !sameShape {
 		if read.Held, err = g.reshape(ctx, w, read); err != nil {

@@ -71,6 +71,6 @@ func (r *run) previewTable(ctx context.Context, j *job) (load mart.Load, pending
 		return load, false, err
 	}
 	defer batch.Discard()
-	c, err := j.reading.compare(ctx, batch, &load)
+	c, err := j.reading.compare(ctx, batch, &load, false)
 	return load, c.reshaped != nil, err
 }

@@ -2,11 +2,14 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"tidemark/internal/mart"
 	"tidemark/internal/plan/apply"
+	"tidemark/internal/project"
+	"tidemark/internal/source"
 	"tidemark/internal/sqltext"
 )
 
@@ -71,7 +74,10 @@ func (g *reading) recordShape(state *mart.State) {
 }
 
 func (a *attempt) changeTable(ctx context.Context, g *reading, state *mart.State, load *mart.Load) error {
-	c, err := g.compare(ctx, a.batch, load)
+	read := g.staged()
+	overwrite := read.Extent != source.Whole && read.Mode != project.Append && len(read.Key) > 0 && len(read.Cursor) > 0 && read.Deleted.Rows == 0 &&
+		g.retracted == nil && g.held.LoadedUntil != "" && state.Archived == 0 && !a.hasReaders(state.Name)
+	c, err := g.compare(ctx, a.batch, load, overwrite)
 	if err != nil {
 		return err
 	}
@@ -93,5 +99,30 @@ func (a *attempt) changeTable(ctx context.Context, g *reading, state *mart.State
 	if err := a.archive(ctx, state, c.difference); err != nil {
 		return err
 	}
-	return a.change(ctx, state, c.difference, load)
+	if err := a.change(ctx, state, c.difference, load); err != nil || c.later.Rows == 0 {
+		return err
+	}
+	return a.overwrite(ctx, read, c.later, state, load)
+}
+
+// overwrite saves reading the old rows, which for scattered keys means decompressing the whole table.
+func (a *attempt) overwrite(ctx context.Context, read apply.Read, rows mart.Relation, state *mart.State, load *mart.Load) error {
+	start, table := time.Now(), mart.Table{Object: state.Name}
+	match, err := mart.NewMatch(ctx, a.batch, rows.Name, read.Key)
+	if err != nil {
+		return err
+	}
+	updated, err := a.batch.Delete(ctx, table, fmt.Sprintf("EXISTS (SELECT 1 FROM %s AS s WHERE %s)", rows.Name, match.On("t", "s")))
+	if err != nil {
+		return err
+	}
+	list := "*"
+	if state.LoadedAt != "" {
+		list += ", " + sqltext.Moment(a.record.StartedAt) + " AS " + sqltext.Name(state.LoadedAt)
+	}
+	_, err = a.batch.Insert(ctx, table, "SELECT "+list+" FROM "+rows.Name)
+	state.Rows, load.Updated, load.Inserted = state.Rows+rows.Rows-updated, load.Updated+updated, load.Inserted+rows.Rows-updated
+	state.Version.Change++
+	step(load, "overwrite", rows.Rows, start)
+	return errors.Join(err, a.dropJournal(ctx, state))
 }

@@ -22,6 +22,8 @@ type Difference struct {
 	Added, Removed, Updated int64
 	// RepeatsKey is set where two added rows share a key.
 	RepeatsKey bool
+	// ByKey finds its rows in a table by their key.
+	ByKey Match
 }
 
 // Empty reports whether nothing differs.
@@ -54,12 +56,16 @@ func ComputeDifference(ctx context.Context, w Workspace, query string, columns, 
 	if err != nil || relation.Rows == 0 {
 		return d, err
 	}
-	perKey := fmt.Sprintf("SELECT greatest(%s, 0) AS added, greatest(-%[1]s, 0) AS removed FROM %s", Weight, relation.Name)
+	perKey := fmt.Sprintf("SELECT greatest(%s, 0) AS %s_added, greatest(-%[1]s, 0) AS %[2]s_removed FROM %s", Weight, Reserved, relation.Name)
 	if len(key) > 0 {
-		perKey = fmt.Sprintf("SELECT sum(greatest(%s, 0)) AS added, sum(greatest(-%[1]s, 0)) AS removed FROM %s AS d GROUP BY %s",
-			Weight, relation.Name, sqltext.Columns("d", key))
+		perKey = fmt.Sprintf("SELECT sum(greatest(%s, 0)) AS %[4]s_added, sum(greatest(-%[1]s, 0)) AS %[4]s_removed, %[3]s FROM %[2]s AS d GROUP BY %[3]s",
+			Weight, relation.Name, sqltext.Columns("d", key), Reserved)
 	}
-	counts, err := Counts(ctx, w, "("+perKey+") AS k", "sum(added)", "sum(removed)", "sum(least(added, removed))", "max(added)")
+	const added, removed = Reserved + "_added", Reserved + "_removed"
+	counts, err := Counts(ctx, w, "("+perKey+") AS k", append([]string{
+		"sum(" + added + ")", "sum(" + removed + ")", "sum(least(" + added + ", " + removed + "))", "max(" + added + ")",
+	}, countNulls(key)...)...)
+	d.ByKey = matchOf(key, counts[4:])
 	d.Added, d.Removed, d.Updated, d.RepeatsKey = counts[0], counts[1], counts[2], len(key) > 0 && counts[3] > 1
 	return d, err
 }

@@ -39,11 +39,7 @@ func (b *batch) Apply(ctx context.Context, table mart.Table, d mart.Difference) 
 }
 
 func (b *batch) removeByKey(ctx context.Context, table mart.Table, d mart.Difference) error {
-	match, err := mart.NewMatch(ctx, b, d.Name, d.Key)
-	if err != nil {
-		return err
-	}
-	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING %s AS d WHERE d.%s < 0 AND %s", b.Name(table), d.Name, mart.Weight, match.On("t", "d"))
+	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING %s AS d WHERE d.%s < 0 AND %s", b.Name(table), d.Name, mart.Weight, d.ByKey.On("t", "d"))
 	if err == nil && deleted != d.Removed {
 		return mart.ErrMismatch
 	}

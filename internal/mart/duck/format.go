@@ -3,10 +3,12 @@ package duck
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"tidemark/internal/duckdb"
 	"tidemark/internal/mart"
 	"tidemark/internal/sqltext"
 )
@@ -17,7 +19,7 @@ const formatVersion = 1
 
 const bookkeeping = `
 CREATE SCHEMA _tidemark;
-CREATE TABLE _tidemark.mart (format_version INTEGER, time_zone VARCHAR, last_batch BIGINT);
+CREATE TABLE _tidemark.mart (format_version INTEGER, time_zone VARCHAR, last_batch BIGINT, staging BOOLEAN);
 CREATE TABLE _tidemark.objects (name VARCHAR, state VARCHAR);
 CREATE TABLE _tidemark.batches (batch BIGINT, command VARCHAR, "user" VARCHAR, status VARCHAR,
 	started_at TIMESTAMPTZ, finished_at TIMESTAMPTZ);
@@ -29,29 +31,34 @@ CREATE TABLE _tidemark.steps (batch BIGINT, line BIGINT, object VARCHAR, label V
 
 // prepare makes a new mart's bookkeeping, checks an old one's, and clears what a killed run left.
 func (m *Mart) prepare(ctx context.Context, timeZone string) error {
-	own, err := mart.Texts(ctx, m, fmt.Sprintf(`SELECT table_name FROM duckdb_tables() WHERE database_name = 'mart'
-		AND (schema_name = '_tidemark' AND table_name = 'mart' OR schema_name = 'main' AND starts_with(table_name, '%s'))`, stagePrefix))
-	if err != nil {
-		return err
-	}
-	if len(own) == 0 {
+	rows, err := mart.Texts(ctx, m, "SELECT CAST(format_version AS VARCHAR), time_zone, CAST(last_batch AS VARCHAR), CAST(staging AS VARCHAR) FROM _tidemark.mart")
+	if refusal, ok := errors.AsType[*duckdb.Error](err); ok && refusal.Class == "Catalog" && strings.Contains(refusal.Message, `"_tidemark" does not exist`) {
 		m.timeZone = cmp.Or(timeZone, "UTC")
 		if err := m.setTimeZone(ctx); err != nil {
 			return err
 		}
 		return m.createBookkeeping(ctx)
 	}
-	if err := m.checkFormat(ctx, timeZone); err != nil {
+	if err != nil || len(rows) != 1 {
+		return fmt.Errorf("the schema _tidemark in %s is not one that this Tidemark wrote; upgrade Tidemark, or restore the mart from a backup: %w", m.path, cmp.Or(err, errors.New("it has no format version")))
+	}
+	if err := m.checkFormat(ctx, rows[0], timeZone); err != nil || m.readOnly || rows[0][3] == "false" {
 		return err
 	}
-	for _, table := range own {
-		if !m.readOnly && strings.HasPrefix(table[0], stagePrefix) {
-			if err := m.exec(ctx, "DROP TABLE "+sqltext.Name(table[0])); err != nil {
-				return err
-			}
-		}
+	return m.dropStages(ctx)
+}
+
+// dropStages runs only where a run may have left some, as listing the catalog takes as long as a small refresh.
+func (m *Mart) dropStages(ctx context.Context) error {
+	stages, err := mart.Texts(ctx, m, fmt.Sprintf(
+		"SELECT table_name FROM duckdb_tables() WHERE database_name = 'mart' AND schema_name = 'main' AND starts_with(table_name, '%s')", stagePrefix))
+	for i := 0; i < len(stages) && err == nil; i++ {
+		err = m.exec(ctx, "DROP TABLE "+sqltext.Name(stages[i][0]))
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	return m.exec(ctx, "UPDATE _tidemark.mart SET staging = FALSE")
 }
 
 func (m *Mart) createBookkeeping(ctx context.Context) error {
@@ -60,23 +67,16 @@ func (m *Mart) createBookkeeping(ctx context.Context) error {
 			return err
 		}
 	}
-	return m.exec(ctx, fmt.Sprintf("BEGIN; %s INSERT INTO _tidemark.mart VALUES (%d, %s, 0); COMMIT",
+	return m.exec(ctx, fmt.Sprintf("BEGIN; %s INSERT INTO _tidemark.mart VALUES (%d, %s, 0, FALSE); COMMIT",
 		bookkeeping, formatVersion, sqltext.String(m.timeZone)))
 }
 
-func (m *Mart) checkFormat(ctx context.Context, timeZone string) error {
-	rows, err := mart.Texts(ctx, m, "SELECT CAST(format_version AS VARCHAR), time_zone, CAST(last_batch AS VARCHAR) FROM _tidemark.mart")
-	if err != nil {
-		return err
-	}
-	if len(rows) != 1 {
-		return fmt.Errorf("the table _tidemark.mart in %s has been changed by hand; restore the mart from a backup", m.path)
-	}
-	if version, _ := strconv.Atoi(rows[0][0]); version > formatVersion {
+func (m *Mart) checkFormat(ctx context.Context, recorded []string, timeZone string) error {
+	if version, _ := strconv.Atoi(recorded[0]); version > formatVersion {
 		return fmt.Errorf("the mart %s has format version %d, and this Tidemark knows only up to %d; upgrade Tidemark", m.path, version, formatVersion)
 	}
-	m.timeZone = rows[0][1]
-	m.lastBatch, _ = strconv.ParseInt(rows[0][2], 10, 64)
+	m.timeZone = recorded[1]
+	m.lastBatch, _ = strconv.ParseInt(recorded[2], 10, 64)
 	m.lastBatchAtOpen = m.lastBatch
 	if timeZone != "" && timeZone != m.timeZone {
 		return fmt.Errorf("the mart %s was built in the time zone %s, on which its dates depend; set `time_zone: %[2]s`, or name a new `mart` for %s",

@@ -36,7 +36,8 @@ type Mart struct {
 	readOnly bool
 	serial   atomic.Int64 // numbers stages and computed relations
 
-	numbering                  sync.Mutex
+	numbering                  sync.Mutex // guards the row of _tidemark.mart
+	staging                    bool
 	lastBatch, lastBatchAtOpen int64
 
 	mu   sync.Mutex

@@ -23,9 +23,22 @@ func (m *Mart) Stage(ctx context.Context, columns schema.Columns, lasting bool) 
 	s := &stage{mart: m, name: fmt.Sprint(stagePrefix, m.serial.Add(1)), columns: columns}
 	if !lasting || m.readOnly {
 		s.name = "memory." + s.name
+	} else if err := m.noteStaging(ctx); err != nil {
+		return nil, err
 	}
 	definitions := sqltext.List(columns, func(c schema.Column) string { return sqltext.Name(c.Name) + " " + c.Type.String() })
 	return s, m.exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s)", s.name, definitions))
+}
+
+// noteStaging records that the next start must look for lasting stages.
+func (m *Mart) noteStaging(ctx context.Context) (err error) {
+	m.numbering.Lock()
+	defer m.numbering.Unlock()
+	if !m.staging {
+		err = m.exec(ctx, "UPDATE _tidemark.mart SET staging = TRUE")
+		m.staging = err == nil
+	}
+	return err
 }
 
 func (s *stage) Name() string { return s.name }

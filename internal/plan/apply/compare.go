@@ -23,9 +23,6 @@ type Read struct {
 	Cursor  schema.Columns // the cursor column, if it is loaded
 	Mode    project.Mode
 	Extent  source.Extent
-	// OldRows asks for every value of the removed rows. Without it, those of a
-	// keyed table may carry only their key.
-	OldRows bool
 }
 
 // None is a relation with no rows.
@@ -85,29 +82,7 @@ func (r Read) replaceKeys(ctx context.Context, w mart.Workspace) (mart.Differenc
 	if err != nil {
 		return mart.Difference{}, err
 	}
-	if r.OldRows || len(r.Cursor) == 0 || r.Key.Has(r.Cursor[0].Name) {
-		return r.difference(ctx, w, r.plus(r.Staged), r.signed("-1", old))
-	}
-	// Reading scattered rows means decompressing every column. A row whose cursor
-	// moved has changed whatever else it holds, so only the others are read.
-	stamped := append(r.Key[:len(r.Key):len(r.Key)], r.Cursor...)
-	stamps, err := w.Compute(ctx, fmt.Sprintf("SELECT %s, EXISTS (SELECT 1 FROM %s AS s WHERE %s) AS %s_tied FROM (SELECT %[1]s FROM %[5]s) AS t",
-		sqltext.Columns("t", stamped), r.Staged.Name, sqltext.Identical("t", "s", stamped), mart.Reserved, old))
-	if err != nil {
-		return mart.Difference{}, err
-	}
-	tied, err := semiJoin(ctx, w, r.Held, mart.Relation{Name: fmt.Sprintf("(SELECT * FROM %s WHERE %s_tied)", stamps.Name, mart.Reserved)}, r.Key)
-	if err != nil {
-		return mart.Difference{}, err
-	}
-	padded := sqltext.List(r.Columns, func(c schema.Column) string {
-		if stamped.Has(c.Name) {
-			return sqltext.Name(c.Name)
-		}
-		return sqltext.Cast("NULL", c.Type) + " AS " + sqltext.Name(c.Name)
-	})
-	moved := mart.Relation{Name: fmt.Sprintf("(SELECT %s FROM %s WHERE NOT %s_tied)", padded, stamps.Name, mart.Reserved)}
-	return r.difference(ctx, w, r.plus(r.Staged), r.signed("-1", tied), r.minus(moved))
+	return r.difference(ctx, w, r.plus(r.Staged), r.signed("-1", old))
 }
 
 // newKeys adds the staged rows whose keys are not held.
@@ -135,4 +110,13 @@ func (r Read) Revised(ctx context.Context, w mart.Reader) (other, same int64, er
 	counts, err := mart.Counts(ctx, w, fmt.Sprintf("%s AS t JOIN %s AS s ON %s", r.Held.Name, r.Staged.Name, match.On("t", "s")),
 		"count(*)", "count(*) FILTER (WHERE "+sqltext.Identical("t", "s", r.Columns)+")")
 	return counts[0] - counts[1], counts[1], err
+}
+
+// SplitLater parts the staged rows into those whose cursor is above a value
+// that no held row exceeds, and which are therefore changed, and the rest.
+func (r Read) SplitLater(ctx context.Context, w mart.Reader, highest string) (later, rest mart.Relation, err error) {
+	isLater := fmt.Sprintf("(%s > TRY_CAST(%s AS %s))", sqltext.Name(r.Cursor[0].Name), sqltext.String(highest), r.Cursor[0].Type)
+	counts, err := mart.Counts(ctx, w, r.Staged.Name+" WHERE "+isLater, "count(*)")
+	where := func(test string) string { return "(SELECT * FROM " + r.Staged.Name + " WHERE " + isLater + test + ")" }
+	return mart.Relation{Name: where(""), Rows: counts[0]}, mart.Relation{Name: where(" IS NOT TRUE"), Rows: r.Staged.Rows - counts[0]}, err
 }

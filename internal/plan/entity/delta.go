@@ -107,7 +107,9 @@ func (f *follower) scanDelta(scan *tree.Scan) *signed {
 	}
 	id := scan.Source + "/" + strings.Join(read.Names(), "/")
 	netted, known := f.netted[id]
-	if !known {
+	if !f.nets {
+		netted = change.Relation
+	} else if !known {
 		netted = f.compute(mart.Net(read, "SELECT "+sqltext.Columns("c", read)+", "+mart.Weight+" FROM "+change.Name+" AS c"))
 		f.netted[id] = netted
 	}

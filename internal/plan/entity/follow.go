@@ -33,7 +33,9 @@ type follower struct {
 	changes map[string]Change // by Scan.Source
 	netted  map[string]mart.Relation
 	deltas  map[tree.Node]*signed
-	err     error
+	// nets is set where it pays to drop first the changes that cancel.
+	nets bool
+	err  error
 }
 
 // Follow brings the hidden tables in line with the inputs, which have changed
@@ -41,10 +43,11 @@ type follower struct {
 func (p *Plan) Follow(ctx context.Context, store Store, changes map[string]Change, held string, key schema.Columns) (mart.Difference, error) {
 	f := &follower{Plan: p, ctx: ctx, store: store, changes: maps.Clone(changes), netted: map[string]mart.Relation{}, deltas: map[tree.Node]*signed{}}
 	for _, part := range p.parts {
-		if f.changed(part.body) && f.err == nil {
+		if f.nets = part.rereads(); f.changed(part.body) && f.err == nil {
 			f.followPart(part)
 		}
 	}
+	f.nets = p.root.rereads()
 	var signedRows []string
 	columnOf := func(col tree.Col) schema.Column { return p.Columns[slices.Index(p.root.cols, col)] }
 	if p.root.totals != nil {
@@ -62,6 +65,11 @@ func (p *Plan) Follow(ctx context.Context, store Store, changes map[string]Chang
 		signedRows = []string{p.named(d.Node, fmt.Sprintf(", %s AS %s", d.weight, mart.Weight))}
 	}
 	return f.difference(p.Columns, key, signedRows), f.err
+}
+
+// rereads reports whether following a change means reading inputs again.
+func (p *part) rereads() bool {
+	return len(tree.Scans(p.body)) > 1 || p.anchor != nil && p.totals == nil
 }
 
 func (f *follower) followPart(p *part) {

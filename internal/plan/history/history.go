@@ -80,10 +80,7 @@ func (d Dimension) First(query string) string {
 // Follow turns a difference of the current rows into one of the stored
 // versions, in which only surrogate keys above LastKey are new.
 func (d Dimension) Follow(ctx context.Context, w mart.Workspace, change mart.Difference, now time.Time) (mart.Difference, error) {
-	match, err := mart.NewMatch(ctx, w, change.Name, d.Key)
-	if err != nil {
-		return change, err
-	}
+	match := change.ByKey
 	// The latest version of each key touched: current, or closed by a delete.
 	latest, err := w.Compute(ctx, fmt.Sprintf("SELECT t.* FROM %s AS t SEMI JOIN %s AS c ON %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY t.%s DESC) = 1",
 		d.Table, change.Name, match.On("t", "c"), sqltext.Columns("t", d.Key), SurrogateKey))
