@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"tidemark/internal/load"
 	"tidemark/internal/mart"
@@ -31,12 +32,13 @@ type Engine struct {
 	backends Backends
 	project  *project.Project
 	held     mart.Mart // set by Over
+	sources  *sync.Map // by name; a source remembers that it was reachable
 }
 
 // New reads the project in a folder. It reaches neither the mart nor a source.
 func New(dir string, backends Backends) (*Engine, error) {
 	p, err := project.Load(dir)
-	return &Engine{backends: backends, project: p}, err
+	return &Engine{backends: backends, project: p, sources: new(sync.Map)}, err
 }
 
 // access is what an operation does to the mart.
@@ -55,7 +57,7 @@ func (e *Engine) open(ctx context.Context, mode access) (mart.Mart, error) {
 
 // Over returns an engine whose operations use an open mart, rather than each opening it.
 func (e *Engine) Over(m mart.Mart) *Engine {
-	return &Engine{backends: e.backends, project: e.project, held: m}
+	return &Engine{backends: e.backends, project: e.project, held: m, sources: e.sources}
 }
 
 // withMart holds the mart for the length of one operation.
@@ -95,10 +97,14 @@ func (e *Engine) source(name string) (source.Source, error) {
 	if len(s.Unset) > 0 {
 		return nil, project.Problems{e.project.Problem(project.UnsetMessage(s.Unset), "sources", name)}
 	}
+	if opened, ok := e.sources.Load(name); ok {
+		return opened.(source.Source), nil
+	}
 	opened, err := e.backends.database(s.URL, e.project.Dir)
 	if err != nil {
 		return nil, project.Problems{e.project.Problem(err.Error(), "sources", name)}
 	}
+	e.sources.Store(name, opened)
 	return opened, nil
 }
 

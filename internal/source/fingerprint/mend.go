@@ -47,6 +47,47 @@ func (d *Difference) Missing(ctx context.Context) (int64, error) {
 	return theirs.left(), err
 }
 
+// AddMissing stages the rows that only the source has. The layout's key must be all columns.
+func (d *Difference) AddMissing(ctx context.Context) error {
+	if d.Suspects == 0 {
+		return nil
+	}
+	held := &bag{}
+	err := d.eachHeld(ctx, func(batch *schema.Batch, row int) error {
+		held.digests = append(held.digests, held.digest(batch, row))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	slices.Sort(held.digests)
+	return d.from.Fetch(ctx, d.layout, d.differing, d.key(), func() source.Writer {
+		return sieve{d.target.Rows(ctx), held, schema.NewBatch(d.key())}
+	})
+}
+
+// sieve passes on the rows that it cannot take from a bag.
+type sieve struct {
+	source.Writer
+	held   *bag
+	passed *schema.Batch
+}
+
+func (s sieve) Write(batch *schema.Batch) error {
+	s.held.filling.Lock()
+	for row := range batch.Rows {
+		if !s.held.take(batch, row) {
+			for i := range batch.Vectors {
+				s.passed.Vectors[i].AppendFrom(&batch.Vectors[i], row)
+			}
+			s.passed.Rows++
+		}
+	}
+	s.held.filling.Unlock()
+	batch.Reset()
+	return s.Writer.Write(s.passed)
+}
+
 func (d *Difference) key() schema.Columns { return d.layout.Columns[:d.layout.Key] }
 
 func (d *Difference) fetchKeys(ctx context.Context) (*bag, error) {

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"tidemark/internal/source"
 	"tidemark/internal/source/fingerprint"
@@ -31,22 +32,79 @@ func (r *read) addedRows(ctx context.Context, why string) error {
 	if err := r.findAlias(ctx); err != nil {
 		return err
 	}
+	if r.request.Position != nil && r.reshaped() {
+		why = "" // old rows can still be told from new
+	}
 	switch {
 	case why != "":
-	case r.drift.invalid != "":
+	case r.drift.invalid != "" && !r.drift.redefined:
 		why = r.drift.invalid
 	case r.drift.altered:
 		why = "ALTER TABLE may have given old rows a new xmin"
 	case r.previous.Alias < r.snapshot.window.high:
 		why = "transaction ids have come round to those of old rows"
+	case r.reshaped() && (r.drift.restarted || r.drift.attached != nil || r.filter.unsteady != ""):
+		why = r.mustReadWhole()
+	case r.reshaped():
+		return r.addedInNewShape(ctx)
 	case r.drift.restarted || r.drift.attached != nil:
 		return r.withDoubtfulRows(ctx)
+	case r.filter.unsteady != "":
+		return r.withEnteredRows(ctx)
 	case r.cursorIsUsable():
 		return r.byCursor(ctx, source.Added)
 	default:
+		r.seenHolds = true
 		return r.added(ctx, r.newRows())
 	}
-	return r.whole(ctx, why)
+	if err := r.whole(ctx, why); err != nil || !r.positionOnly() || !r.tracksWriters() {
+		return err
+	}
+	// The snapshot's rows are loaded by other reads, so their writers count as delivered.
+	w := r.snapshot.window
+	return r.snapshot.session.visit(ctx, "SELECT DISTINCT t.xmin::text"+r.unfiltered(horizon{Low: w.low}.newRows(w.high)),
+		func(c cells) { r.writers.note(uint32(c.int(0)), w) })
+}
+
+// addedInNewShape reads all while the source has every loaded row, so that they
+// get their values for a new column. Once it has lost some, only xmin can tell the new ones.
+func (r *read) addedInNewShape(ctx context.Context) error {
+	if err := r.beginXmin(ctx, source.Added, r.newRows(), ""); err != nil {
+		return err
+	}
+	held, err := r.target.Count(ctx)
+	if err != nil {
+		return err
+	}
+	var old int64
+	if err := r.snapshot.session.visit(ctx, "SELECT count(*)"+r.rows("NOT ("+r.newRows()+")"), func(c cells) { old = c.int(0) }); err != nil {
+		return err
+	}
+	added := shapeOf(r.columns).Without(r.request.Held.Columns.Names()...)
+	if len(added) > 0 && old == held {
+		return r.whole(ctx, r.mustReadWhole())
+	}
+	if len(added) > 0 {
+		r.notes = append(r.notes, fmt.Sprintf("%s is NULL in the %d rows loaded before, as the source has lost some and there is no key to match the rest by",
+			strings.Join(added.Names(), ", "), held))
+	}
+	r.seenHolds = true
+	return r.added(ctx, r.newRows())
+}
+
+// withEnteredRows adds the new rows, and the old ones that the mart lacks because they did not meet the filter before.
+func (r *read) withEnteredRows(ctx context.Context) error {
+	if err := r.beginXmin(ctx, source.Added, r.newRows(), "; fingerprints find older rows that are missing, as "+r.filter.unsteady); err != nil {
+		return err
+	}
+	d, err := fingerprint.Compare(ctx, r.fingerprints("NOT ("+r.newRows()+")"), r.target, fingerprint.NewLayout(r.shape(), false, r.estimatedRows()))
+	if err == nil {
+		err = d.AddMissing(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return r.countAndCopy(ctx, r.newRows())
 }
 
 func (r *read) added(ctx context.Context, condition string) error {
@@ -96,7 +154,7 @@ func (r *read) findAlias(ctx context.Context) error {
 	}
 	// Rows still to come are no older than the horizon.
 	r.alias = w.low + round
-	return r.snapshot.session.visit(ctx, fmt.Sprintf("SELECT min((t.xmin::text::int8 - %d) & %d)%s", uint32(w.high), round-1, r.rows()), func(c cells) {
+	return r.snapshot.session.visit(ctx, fmt.Sprintf("SELECT min((t.xmin::text::int8 - %d) & %d)%s", uint32(w.high), round-1, r.unfiltered()), func(c cells) {
 		if c[0] != nil {
 			r.alias = min(r.alias, w.high+uint64(c.int(0)))
 		}

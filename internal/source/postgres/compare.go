@@ -95,7 +95,7 @@ func (f fingerprints) Fetch(ctx context.Context, layout fingerprint.Layout, buck
 // compare finds changes by fingerprints of whole rows, which needs to know nothing of the past.
 func (r *read) compare(ctx context.Context, why string) error {
 	extent := source.Changed
-	if len(r.key) == 0 {
+	if len(r.key) == 0 && !r.Mode.KeepsRows() {
 		extent = source.Added // in place of all the copies that the same buckets lose
 	}
 	reason := "Fingerprints of the rows are compared bucket by bucket, and only buckets that differ are fetched, because " + why + "."

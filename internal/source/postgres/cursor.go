@@ -68,7 +68,7 @@ func (t *table) markExpr() string {
 	case schema.Date:
 		highest = "least(" + highest + ", " + earliest + ")"
 	}
-	return fmt.Sprintf("(SELECT CASE WHEN max(%s) IS NOT NULL THEN %s END%s)", c.expr, highest, t.rows(bounds))
+	return fmt.Sprintf("(SELECT CASE WHEN max(%s) IS NOT NULL THEN %s END%s)", c.expr, highest, t.unfiltered(bounds))
 }
 
 // distrustExpr selects why writes to the relations may not follow the cursor's order, or NULL.
@@ -93,7 +93,7 @@ func (t *table) distrustExpr(relations string) string {
 			THEN 'its sequence is cached, cycles or descends, so it hands out values out of order'`, feeds, relations)
 	}
 	if len(t.key) > 0 && !t.unique {
-		expr += " WHEN EXISTS (SELECT" + t.rows(t.cursor.expr+" IS NULL") + ") THEN 'rows with a NULL cursor may repeat the key of an earlier row'"
+		expr += " WHEN EXISTS (SELECT" + t.unfiltered(t.cursor.expr+" IS NULL") + ") THEN 'rows with a NULL cursor may repeat the key of an earlier row'"
 	}
 	return expr + " END"
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"tidemark/internal/source"
 	"tidemark/internal/sqltext"
 )
 
@@ -61,7 +63,7 @@ func (s *session) explained(ctx context.Context, err error) error {
 		if refused {
 			err = serverError{PgError: refusal}
 		}
-		return fmt.Errorf("the connection to PostgreSQL was lost (%w); refresh again once the server is reachable", err)
+		return source.Transient{Err: fmt.Errorf("the connection to PostgreSQL was lost (%w); refresh again once the server is reachable", err)}
 	}
 	remedy := refusal.Hint
 	switch refusal.Code {
@@ -74,12 +76,25 @@ func (s *session) explained(ctx context.Context, err error) error {
 	case codeBadEncoding:
 		remedy = "correct the text at the source, or read it through a `query` that converts it"
 	}
-	return serverError{refusal, remedy}
+	return marked(serverError{refusal, remedy})
+}
+
+// passingCodes are those of a deadlock, a conflict, a lost connection, too many connections, a shutdown, a crash and a start-up.
+var passingCodes = []string{codeDeadlock, codeConflict, "08000", "08001", "08003", "08006", "53300", "57P01", "57P02", "57P03"}
+
+// marked makes a refusal that may pass by itself a source.Transient.
+func marked(err error) error {
+	if slices.ContainsFunc(passingCodes, func(code string) bool { return hasCode(err, code) }) {
+		return source.Transient{Err: err}
+	}
+	return err
 }
 
 func (s *session) role() string { return sqltext.Name(s.conn.ParameterStatus("session_authorization")) }
 
-func connectError(ctx context.Context, config *pgconn.Config, err error) error {
+// connectError takes a server that has never answered for a wrong address, which waiting would not mend.
+func (d *database) connectError(ctx context.Context, err error) error {
+	config := d.config
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -91,7 +106,7 @@ func connectError(ctx context.Context, config *pgconn.Config, err error) error {
 		} else if refusal.Code == codeNoDatabase {
 			remedy = "check the database's name in the source's URL"
 		}
-		return fmt.Errorf("%s refused the connection: %w", server, serverError{refusal, remedy})
+		return marked(fmt.Errorf("%s refused the connection: %w", server, serverError{refusal, remedy}))
 	}
 	cause := err
 	if network, ok := errors.AsType[*net.OpError](err); ok {
@@ -99,5 +114,9 @@ func connectError(ctx context.Context, config *pgconn.Config, err error) error {
 	} else if attempt, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		cause = attempt.Unwrap()
 	}
-	return fmt.Errorf("cannot reach %s (%s); check the host, port and sslmode in the source's URL, and that the server is running", server, oneLine(cause.Error()))
+	err = fmt.Errorf("cannot reach %s (%s); check the host, port and sslmode in the source's URL, and that the server is running", server, oneLine(cause.Error()))
+	if d.reached.Load() {
+		return source.Transient{Err: err}
+	}
+	return err
 }

@@ -68,7 +68,11 @@ func (r *read) maxima(ctx context.Context, sample bool, exprs []string, visit fu
 	for i, expr := range exprs {
 		named, highest = append(named, fmt.Sprintf("%s AS m%d", expr, i)), append(highest, fmt.Sprintf("max(m%d)", i))
 	}
-	rows := "SELECT " + strings.Join(named, ", ") + r.rows()
+	from := r.rows()
+	if r.positionOnly() { // its types must suit the rows that follow
+		from = r.unfiltered()
+	}
+	rows := "SELECT " + strings.Join(named, ", ") + from
 	if sample {
 		rows += fmt.Sprint(" LIMIT ", sampleRows)
 	}
@@ -108,7 +112,7 @@ func (r *read) measure(ctx context.Context, sample bool) error {
 			}
 		}
 	})
-	if err != nil || overfull == nil {
+	if err != nil || overfull == nil || r.positionOnly() {
 		return err
 	}
 	return r.tooManyDigits(ctx, *overfull)

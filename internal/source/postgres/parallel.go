@@ -44,25 +44,32 @@ func (t *table) streams() int {
 	return max(min(int(t.totalBlocks()/blocksPerStream), runtime.GOMAXPROCS(0), maxStreams), 1)
 }
 
-// pieces returns conditions that cut the table into n ranges of blocks, of equal size.
+// cuts returns the blocks that cut the table into n ranges of equal size.
 // A range takes those blocks of every partition, so that no right on partitions is needed.
-func (t *table) pieces(n int) []string {
-	if n == 1 {
-		return []string{""}
-	}
-	pieces, start := make([]string, n), 0
-	for i := range n - 1 {
-		end := sort.Search(int(slices.Max(t.blocks)), func(block int) bool {
+func (t *table) cuts(n int) []int {
+	cuts := make([]int, n-1)
+	for i := range cuts {
+		cuts[i] = sort.Search(int(slices.Max(t.blocks)), func(block int) bool {
 			var before int64
 			for _, blocks := range t.blocks {
 				before += min(blocks, int64(block))
 			}
 			return before*int64(n) >= t.totalBlocks()*int64(i+1)
 		})
-		pieces[i], start = fmt.Sprintf("ctid >= '(%d,0)' AND ctid < '(%d,0)'", start, end), end
 	}
-	pieces[n-1] = fmt.Sprintf("ctid >= '(%d,0)'", start)
-	return pieces
+	return cuts
+}
+
+// between returns a condition for each range of blocks.
+func between(cuts []int) (pieces []string) {
+	if len(cuts) == 0 {
+		return []string{""}
+	}
+	start := 0
+	for _, end := range cuts {
+		pieces, start = append(pieces, fmt.Sprintf("t.ctid >= '(%d,0)' AND t.ctid < '(%d,0)'", start, end)), end
+	}
+	return append(pieces, fmt.Sprintf("t.ctid >= '(%d,0)'", start))
 }
 
 // inParallel calls work for pieces of the table, each of at most about this many
@@ -70,7 +77,20 @@ func (t *table) pieces(n int) []string {
 func (r *read) inParallel(ctx context.Context, length int64, work func(w *worker, piece string) error) error {
 	sessions := r.snapshot.team(ctx, r.table)
 	each := 1 + int(r.totalBlocks()/int64(len(sessions))/length)
-	pieces := r.pieces(each * len(sessions))
+	cuts := r.cuts(each * len(sessions))
+	if r.Where != "" && len(sessions) > 1 && each == 1 {
+		if filtered, err := r.filteredCuts(ctx, len(sessions)); err != nil {
+			return err
+		} else if filtered != nil {
+			cuts = filtered
+		}
+	}
+	return together(ctx, sessions, between(cuts), work)
+}
+
+// together gives each connection an equal run of the pieces.
+func together(ctx context.Context, sessions []*session, pieces []string, work func(w *worker, piece string) error) error {
+	each := len(pieces) / len(sessions)
 	var failed atomic.Bool
 	var running sync.WaitGroup
 	errs := make([]error, len(sessions))
@@ -110,7 +130,7 @@ func (w *worker) run(ctx context.Context, pieces []string, work func(w *worker, 
 // connect, or get its locks at once, is done without.
 func (s *snapshot) team(ctx context.Context, t *table) []*session {
 	team := []*session{s.session}
-	if s.exported == "" {
+	if s.exported == "" || t.positionOnly() {
 		return team
 	}
 	wanted := t.streams() - 1

@@ -11,6 +11,8 @@ type position struct {
 	Server     string                 `json:"server"`
 	ServerLife string                 `json:"server_life"`
 	Definition string                 `json:"definition"`
+	Origin     string                 `json:"origin"`
+	Attributes string                 `json:"attributes"`
 	Inputs     string                 `json:"inputs,omitempty"`
 	Members    map[uint32]memberState `json:"members,omitempty"`
 
@@ -27,6 +29,7 @@ func digest(text string) string { return fmt.Sprintf("%.10x", sha256.Sum256([]by
 // drift is what has happened since a position, besides writes to rows.
 type drift struct {
 	invalid   string   // why the position says nothing of today's rows
+	redefined bool     // only its columns make it invalid, so xmin still tells new rows from old
 	restarted bool     // the server may have gone back in time
 	attached  []member // new, or attached anew
 	rewritten []member // truncated or rewritten
@@ -38,10 +41,12 @@ func (r *read) driftSince(p position) (d drift) {
 	switch {
 	case p.Server != s.server:
 		d.invalid = "this is another server or database"
-	case p.Definition != r.definition:
-		d.invalid = "the table was replaced, or its columns, types or grants changed"
+	case p.Origin != r.origin():
+		d.invalid = "the table was replaced, or its key or grants changed"
 	case !(window{p.Horizon.Low, s.window.high}).usable():
 		d.invalid = "the server's transaction ids went back, or too far ahead to compare"
+	case p.Definition != r.definition, r.Where != "" && p.Attributes != r.attributes():
+		d.invalid, d.redefined = "its columns or their types changed", true
 	}
 	d.restarted = p.ServerLife != s.serverLife
 	for _, m := range r.relation.Members {
@@ -71,7 +76,10 @@ const maxSeenRuns = 2000
 func (r *read) nextPosition() position {
 	s := r.snapshot
 	p := position{Server: s.server, ServerLife: s.serverLife, Definition: r.definition, Inputs: r.mark.inputs,
-		Members: map[uint32]memberState{}, Rows: r.total, Alias: r.alias}
+		Members: map[uint32]memberState{}, Origin: r.origin(), Attributes: r.attributes(), Rows: r.total, Alias: r.alias}
+	if r.positionOnly() {
+		p.Rows = -1
+	}
 	for _, m := range r.relation.Members {
 		p.Members[m.OID] = m.memberState
 	}

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +23,7 @@ type read struct {
 	drift    drift
 
 	statements []string
+	notes      []string
 	total      int64 // the source's rows, or -1 if they were not counted
 	alias      uint64
 	seenHolds  bool // the previous horizon's writers were indeed delivered
@@ -36,8 +36,8 @@ type read struct {
 
 // Read implements source.Snapshot.
 func (s *snapshot) Read(ctx context.Context, request source.Request, target source.Target) (source.Outcome, error) {
-	t, err := s.table(request.Table)
-	if err = cmp.Or(err, s.lost); err != nil {
+	t, err := s.table(ctx, request.Table)
+	if err != nil {
 		return source.Outcome{}, err
 	}
 	r := &read{table: t, snapshot: s, request: request, target: target}
@@ -49,9 +49,7 @@ func (s *snapshot) Read(ctx context.Context, request source.Request, target sour
 	r.drift = r.driftSince(r.previous)
 	r.seenHolds = r.drift.doubt() == ""
 	if err := r.run(ctx); err != nil {
-		if rewindErr := s.session.rewind(ctx); s.session.conn.IsClosed() {
-			s.lost = rewindErr
-		}
+		s.recover(ctx)
 		return source.Outcome{Statements: r.statements}, t.blameTypes(err)
 	}
 	return r.outcome()
@@ -71,13 +69,18 @@ func (r *read) run(ctx context.Context) error {
 			err = r.choose(ctx)
 		}
 	}
-	if err != nil || r.relation.opaque() == "" {
+	if err != nil || r.relation.opaque() == "" && r.filter.unsteady == "" {
 		return err
+	}
+	if r.filter.unsteady != "" { // a scan in pieces has let go of the tables that the filter reads
+		if err := r.snapshot.session.exec(ctx, "SELECT"+r.rows()+" LIMIT 0"); err != nil {
+			return err
+		}
 	}
 	// A function in a view or query locks the tables that it reads only when it runs.
 	stale, err := r.snapshot.session.replaced(ctx, false)
 	if stale != nil {
-		err = fmt.Errorf("%s was truncated or rewritten during the read; refresh again", strings.Join(stale, ", "))
+		err = source.Transient{Err: fmt.Errorf("%s was truncated or rewritten during the read; refresh again", strings.Join(stale, ", "))}
 	}
 	return err
 }
@@ -85,6 +88,8 @@ func (r *read) run(ctx context.Context) error {
 // choose reads by the cheapest method that is exact.
 func (r *read) choose(ctx context.Context) error {
 	switch {
+	case r.request.Compare && r.request.Held != nil && !r.reshaped():
+		return r.compare(ctx, "a comparison was asked for")
 	case r.Mode == project.Append && len(r.key) == 0:
 		return r.keylessAppend(ctx)
 	case r.mustReadWhole() != "":
@@ -93,6 +98,8 @@ func (r *read) choose(ctx context.Context) error {
 		return r.whole(ctx, "the table was truncated or rewritten")
 	case r.drift.doubt() != "":
 		return r.compare(ctx, r.drift.doubt())
+	case r.filter.unsteady != "":
+		return r.compare(ctx, r.filter.unsteady)
 	case r.cursorIsUsable():
 		return r.byCursor(ctx, source.Changed)
 	case r.withoutXmin() != "":
@@ -111,15 +118,17 @@ func (r *read) mustReadWhole() string {
 		return "this is the first load"
 	case r.request.Position == nil:
 		return "a full refresh was asked for, or the table's settings changed"
-	case !r.request.Held.Equal(r.shape()):
+	case r.reshaped():
 		return "its columns, types or key changed"
 	}
 	return ""
 }
 
+func (r *read) reshaped() bool { return r.request.Held != nil && !r.request.Held.Equal(r.shape()) }
+
 func (r *read) begin(ctx context.Context, method string, extent source.Extent, reason, condition string) error {
 	plan := source.Plan{Shape: r.shape(), Extent: extent, Method: method, Reason: reason, Statement: selectList(r.columns) + r.rows(condition)}
-	if extent == source.Whole {
+	if extent == source.Whole && r.Where == "" {
 		plan.EstimatedRows = r.estimatedRows()
 	}
 	r.total, r.copied, r.writers, r.rounded = -1, 0, nil, map[string]int64{}
@@ -140,7 +149,9 @@ func (r *read) whole(ctx context.Context, why string) error {
 }
 
 // cursorIsUsable reports whether there is a floor. A partition that was just attached may hold rows below it.
-func (r *read) cursorIsUsable() bool { return r.floor().Value != "" && r.drift.attached == nil }
+func (r *read) cursorIsUsable() bool {
+	return r.floor().Value != "" && r.drift.attached == nil && r.filter.unsteady == ""
+}
 
 // cursorExcuse continues a reason with why the table's cursor, if it has one, was not used.
 func (r *read) cursorExcuse() string {
@@ -180,7 +191,7 @@ func (r *read) log(statement string) {
 
 func (r *read) outcome() (source.Outcome, error) {
 	position, err := json.Marshal(r.nextPosition())
-	outcome := source.Outcome{Position: position, Empty: r.total == 0, Total: max(r.total, 0), Statements: r.statements}
+	outcome := source.Outcome{Position: position, Empty: r.total == 0, Total: max(r.total, 0), Statements: r.statements, Notes: r.notes}
 	for _, c := range r.columns {
 		if count := r.rounded[c.Name]; count > 0 {
 			outcome.Notes = append(outcome.Notes, fmt.Sprintf("%d values of %s were rounded to %s, as `types` asks", count, c.Name, c.Type))

@@ -30,8 +30,9 @@ type session struct {
 func (d *database) connect(ctx context.Context) (*session, error) {
 	conn, err := pgconn.ConnectConfig(ctx, d.config)
 	if err != nil {
-		return nil, connectError(ctx, d.config, err)
+		return nil, d.connectError(ctx, err)
 	}
+	d.reached.Store(true)
 	s := &session{conn: conn, setup: "SET LOCAL " + strings.Join(settings, "; SET LOCAL ")}
 	if _, err := fmt.Sscanf(conn.ParameterStatus("server_version"), "%d", &s.version); err != nil || s.version < oldestVersion {
 		s.close()

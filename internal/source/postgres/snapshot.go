@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,7 @@ func (d *database) Snapshot(ctx context.Context, tables []*project.Table) (sourc
 		}
 	}
 	if err == nil && stale != nil {
-		err = fmt.Errorf("%s kept being truncated, rewritten or locked while the snapshot was taken; refresh again", strings.Join(stale, ", "))
+		err = source.Transient{Err: fmt.Errorf("%s kept being truncated, rewritten or locked while the snapshot was taken; refresh again", strings.Join(stale, ", "))}
 	}
 	if err != nil {
 		s.Close()
@@ -74,6 +75,9 @@ func (s *snapshot) take(ctx context.Context, alsoLock []string) (stale []string,
 	}
 	if err := s.session.inspect(ctx, s.tables); err != nil {
 		return nil, err
+	}
+	for _, t := range usable(s.tables) {
+		t.err = s.session.checkFilter(ctx, t)
 	}
 	if err := s.probe(ctx); err != nil {
 		return nil, err
@@ -195,20 +199,34 @@ func (s *session) replaced(ctx context.Context, unknown bool) (names []string, e
 // rewind undoes an error or a setting, and keeps the snapshot and its first locks.
 func (s *session) rewind(ctx context.Context) error { return s.exec(ctx, "ROLLBACK TO "+savepoint) }
 
-// table returns a copy, whose types a read may change.
-func (s *snapshot) table(wanted *project.Table) (*table, error) {
+// recover makes the snapshot usable after a failed statement, or notes that it is lost.
+func (s *snapshot) recover(ctx context.Context) {
+	if err := s.session.rewind(ctx); s.session.conn.IsClosed() {
+		s.lost = err
+	}
+}
+
+// table returns a copy with the wanted settings, whose types a read may change.
+func (s *snapshot) table(ctx context.Context, wanted *project.Table) (*table, error) {
 	i := slices.IndexFunc(s.tables, func(t *table) bool { return t.Name == wanted.Name })
 	if i < 0 {
 		return nil, errors.New("internal: the table is not in the snapshot")
 	}
 	t := *s.tables[i]
-	t.columns = slices.Clone(t.columns)
-	return &t, t.err
+	if err := cmp.Or(t.err, s.lost); err != nil {
+		return nil, err
+	}
+	t.Table = wanted
+	err := t.choose(s.session.role())
+	if err == nil && strings.TrimSpace(wanted.Where) != strings.TrimSpace(t.filter.sql) {
+		err = s.session.checkFilter(ctx, &t)
+	}
+	return &t, err
 }
 
 // Describe implements source.Snapshot.
-func (s *snapshot) Describe(_ context.Context, wanted *project.Table) (source.Shape, error) {
-	t, err := s.table(wanted)
+func (s *snapshot) Describe(ctx context.Context, wanted *project.Table) (source.Shape, error) {
+	t, err := s.table(ctx, wanted)
 	if err != nil {
 		return source.Shape{}, err
 	}

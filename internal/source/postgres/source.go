@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -23,7 +24,10 @@ const (
 )
 
 // database is a source.Source.
-type database struct{ config *pgconn.Config }
+type database struct {
+	config  *pgconn.Config
+	reached atomic.Bool // it has accepted a connection
+}
 
 // New returns the source at a URL, without connecting.
 func New(url string) (source.Source, error) {
@@ -46,5 +50,5 @@ func New(url string) (source.Source, error) {
 	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
 		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBuffer), w)
 	}
-	return &database{config}, nil
+	return &database{config: config}, nil
 }

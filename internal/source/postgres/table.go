@@ -18,6 +18,8 @@ type table struct {
 
 	relation   *relation
 	from       string // a FROM item, called t
+	types      typeCatalog
+	filter     filter
 	columns    []column
 	key        []string
 	unique     bool
@@ -61,18 +63,15 @@ func (s *session) inspect(ctx context.Context, tables []*table) error {
 		return err
 	}
 	for _, t := range usable(tables) {
-		t.err = t.choose(types, s.role())
+		t.types = types
+		t.err = t.choose(s.role())
 	}
 	return nil
 }
 
 // choose applies the project's settings to the relation's columns.
-func (t *table) choose(types typeCatalog, role string) error {
-	r := t.relation
-	all := make([]column, len(r.Attributes))
-	for i, a := range r.Attributes {
-		all[i] = types.column(a)
-	}
+func (t *table) choose(role string) error {
+	r, all := t.relation, t.allColumns()
 	selection, err := source.Select(t.Table, shapeOf(all), r.enforcedKey(t.Key))
 	if err != nil {
 		return err
@@ -95,17 +94,37 @@ func (t *table) choose(types typeCatalog, role string) error {
 	if !r.Usable {
 		return fmt.Errorf("the role may not use the schema; run: GRANT USAGE ON SCHEMA %s TO %s", sqltext.Name(r.Schema), role)
 	}
-	meaning := fmt.Sprint(r.OID, t.Query, t.key, t.unique, r.opaque() == "")
+	meaning := t.origin()
 	for _, position := range read {
 		a := r.Attributes[position]
 		if !a.Granted {
 			return fmt.Errorf("the role may not read the column %q; run: GRANT SELECT ON %s TO %s", a.Name, r.sql(), role)
 		}
-		meaning += fmt.Sprintln(a.Number, a.Name, a.Type, a.Modifier, a.Formula, types.signature(a.Type))
+		meaning += t.meaning(a)
 	}
 	t.definition = digest(meaning)
 	return nil
 }
+
+func (t *table) allColumns() []column {
+	all := make([]column, len(t.relation.Attributes))
+	for i, a := range t.relation.Attributes {
+		all[i] = t.types.column(a)
+	}
+	return all
+}
+
+// origin is the part of the definition that says which rows these are, whatever their columns.
+func (t *table) origin() string {
+	return digest(fmt.Sprint(t.relation.OID, t.Query, t.key, t.unique, t.relation.opaque() == ""))
+}
+
+func (t *table) meaning(a attribute) string {
+	return fmt.Sprintln(a.Number, a.Name, a.Type, a.Modifier, a.Formula, t.types.signature(a.Type))
+}
+
+// attributes is a digest of all its columns, any of which a filter may use.
+func (t *table) attributes() string { return digest(sqltext.List(t.relation.Attributes, t.meaning)) }
 
 func shapeOf(columns []column) schema.Columns {
 	shape := make(schema.Columns, len(columns))
@@ -142,8 +161,13 @@ func (t *table) withoutXmin() string {
 	return t.relation.opaque()
 }
 
-// rows is a FROM clause with the conditions that are not empty.
+// rows is a FROM clause with the table's filter, and the conditions that are not empty.
 func (t *table) rows(conditions ...string) string {
+	return t.unfiltered(append([]string{t.filter.sql}, conditions...)...)
+}
+
+// unfiltered is rows for what a position records, which must hold under any filter.
+func (t *table) unfiltered(conditions ...string) string {
 	// Locks do not keep a partition from being attached, and queries see it whatever their snapshot.
 	if r := t.relation; r.hasHeirs() && r.opaque() == "" {
 		conditions = append(slices.Clip(conditions), inMembers(r.Members))
