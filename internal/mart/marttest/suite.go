@@ -77,7 +77,7 @@ func (f *fixture) commit(work func(mart.Batch) error) error {
 		return err
 	}
 	record.Status, record.FinishedAt = mart.Succeeded, time.Now()
-	return batch.Commit(f.Context(), []mart.State{{Name: table.Object, Rows: record.Batch}}, record)
+	return batch.Commit(f.Context(), []mart.State{{Name: table.Object, Kind: "table", Rows: record.Batch}}, record)
 }
 
 func (f *fixture) create(values string) {
