@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"tidemark/internal/testkit/sandbox"
 )
 
 // Password is that of every Database's Reader.
@@ -98,7 +100,7 @@ func (d *Database) CopyFrom(sql string, data io.Reader) {
 	session := d.Session()
 	defer session.Close()
 	_, err := session.Conn.CopyFrom(context.Background(), data, sql)
-	require(d.t, err)
+	sandbox.Require(d.t, err)
 }
 
 // Session is one connection of the superuser, which can hold a transaction open.
@@ -112,7 +114,7 @@ type Session struct {
 func (d *Database) Session() *Session {
 	d.t.Helper()
 	conn, err := pgconn.Connect(context.Background(), d.AdminURL()+"&client_encoding=UTF8")
-	require(d.t, err)
+	sandbox.Require(d.t, err)
 	s := &Session{Conn: conn, t: d.t}
 	d.t.Cleanup(s.Close)
 	return s

@@ -10,19 +10,20 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
-	"time"
+
+	"tidemark/internal/testkit/sandbox"
 )
 
 // Stop shuts the server down cleanly.
 func (s *Server) Stop(t testing.TB) {
 	t.Helper()
-	require(t, s.control("stop", "-m", "fast"))
+	sandbox.Require(t, s.control("stop", "-m", "fast"))
 }
 
 // Resume starts a stopped server on its old port.
 func (s *Server) Resume(t testing.TB) {
 	t.Helper()
-	require(t, s.start())
+	sandbox.Require(t, s.start())
 }
 
 // Restart stops the server cleanly and starts it again.
@@ -36,7 +37,7 @@ func (s *Server) Restart(t testing.TB) {
 // has not yet written, and starts it again.
 func (s *Server) Crash(t testing.TB) {
 	t.Helper()
-	require(t, s.control("stop", "-m", "immediate"))
+	sandbox.Require(t, s.control("stop", "-m", "immediate"))
 	s.Resume(t)
 }
 
@@ -46,12 +47,12 @@ func (s *Server) ColdCopy(t testing.TB) (restore func()) {
 	t.Helper()
 	saved := s.data() + ".cold"
 	s.Stop(t)
-	require(t, s.run("cp", "-Rp", s.data(), saved))
+	sandbox.Require(t, s.Run("cp", "-Rp", s.data(), saved))
 	s.Resume(t)
 	return func() {
 		t.Helper()
 		s.Stop(t)
-		require(t, errors.Join(os.RemoveAll(s.data()), os.Rename(saved, s.data())))
+		sandbox.Require(t, errors.Join(os.RemoveAll(s.data()), os.Rename(saved, s.data())))
 		s.Resume(t)
 	}
 }
@@ -60,11 +61,11 @@ func (s *Server) ColdCopy(t testing.TB) (restore func()) {
 func (s *Server) Standby(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	standby, err := newServer()
-	require(t, err)
+	sandbox.Require(t, err)
 	t.Cleanup(standby.Close)
-	require(t, standby.run(s.Program("pg_basebackup"), "-D", standby.data(), "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port),
+	sandbox.Require(t, standby.Run(s.Program("pg_basebackup"), "-D", standby.data(), "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port),
 		"-U", "postgres", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"))
-	require(t, errors.Join(standby.configure(settings...), standby.start()))
+	sandbox.Require(t, errors.Join(standby.configure(settings...), standby.start()))
 	return standby
 }
 
@@ -72,13 +73,13 @@ func (s *Server) Standby(t testing.TB, settings ...string) *Server {
 func (s *Server) CatchUp(t testing.TB, primary *Server) {
 	t.Helper()
 	written := primary.admin(t).Value("select pg_current_wal_lsn()")
-	await(t, "the standby", func() bool { return s.admin(t).Value("select pg_last_wal_replay_lsn() >= '"+written+"'") == "t" })
+	sandbox.Await(t, "the standby", func() bool { return s.admin(t).Value("select pg_last_wal_replay_lsn() >= '"+written+"'") == "t" })
 }
 
 // Promote makes a standby a primary.
 func (s *Server) Promote(t testing.TB) {
 	t.Helper()
-	require(t, s.control("promote"))
+	sandbox.Require(t, s.control("promote"))
 }
 
 // CrashProcess kills one session's process. The server then recovers as from a
@@ -86,10 +87,10 @@ func (s *Server) Promote(t testing.TB) {
 func (s *Server) CrashProcess(t testing.TB) {
 	t.Helper()
 	victim, witness := s.admin(t).Session(), s.admin(t).Session()
-	require(t, syscall.Kill(int(victim.Conn.PID()), syscall.SIGKILL))
-	await(t, "the crash", func() bool { return witness.Conn.Ping(t.Context()) != nil })
-	await(t, "recovery", func() bool {
-		return s.run(s.Program("pg_isready"), "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port)) == nil
+	sandbox.Require(t, syscall.Kill(int(victim.Conn.PID()), syscall.SIGKILL))
+	sandbox.Await(t, "the crash", func() bool { return witness.Conn.Ping(t.Context()) != nil })
+	sandbox.Await(t, "recovery", func() bool {
+		return s.Run(s.Program("pg_isready"), "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port)) == nil
 	})
 }
 
@@ -100,16 +101,7 @@ func (s *Server) SkipTransactions(t testing.TB, d *Database, next uint32) {
 	s.Stop(t)
 	const idsPerFile = 1 << 20 // of the commit log, at two bits each
 	log := filepath.Join(s.data(), "pg_xact", fmt.Sprintf("%04X", next/idsPerFile))
-	require(t, s.run("dd", "if=/dev/zero", "of="+log, "count=1", fmt.Sprint("bs=", idsPerFile/4)))
-	require(t, s.run(s.Program("pg_resetwal"), "-x", fmt.Sprint(next), "-u", fmt.Sprint(next), s.data()))
+	sandbox.Require(t, s.Run("dd", "if=/dev/zero", "of="+log, "count=1", fmt.Sprint("bs=", idsPerFile/4)))
+	sandbox.Require(t, s.Run(s.Program("pg_resetwal"), "-x", fmt.Sprint(next), "-u", fmt.Sprint(next), s.data()))
 	s.Resume(t)
-}
-
-func await(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
-		}
-	}
 }
