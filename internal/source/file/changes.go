@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"tidemark/internal/source/filestamp"
 )
 
 // change is what has happened to a file since it was last read.
@@ -77,7 +79,7 @@ func (r *read) findChanges(ctx context.Context, compare bool) error {
 }
 
 func (p *piece) compare(ctx context.Context) error {
-	if p.old != nil && p.old.Stamp.proves(p.stamp) {
+	if p.old != nil && p.old.Stamp.Proves(p.stamp) {
 		p.change, p.mark = unchanged, *p.old
 		return nil
 	}
@@ -136,7 +138,7 @@ func (r *read) changedMeanwhile(ctx context.Context, mayGrow bool) string {
 		if errors.Is(err, fs.ErrNotExist) {
 			return p.path
 		}
-		if err != nil || p.mark.Hash == "" || p.stamp.proves(stampOf(info)) {
+		if err != nil || p.mark.Hash == "" || p.stamp.Proves(filestamp.Of(info)) {
 			continue
 		}
 		if info.Size() != p.stamp.Size && !mayGrow {

@@ -12,13 +12,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"tidemark/internal/source/filestamp"
 )
 
 // match is one of a table's files.
 type match struct {
 	path  string
 	name  string // below the pattern's fixed folders, so that it survives a move
-	stamp stamp
+	stamp filestamp.Stamp
 }
 
 // find lists the files of a path or glob, by name. What exists is taken
@@ -69,7 +71,7 @@ func exists(path string) bool {
 }
 
 func newMatch(base, name string, info fs.FileInfo) match {
-	m := match{path: filepath.Join(base, name), name: name, stamp: stampOf(info)}
+	m := match{path: filepath.Join(base, name), name: name, stamp: filestamp.Of(info)}
 	if !utf8.ValidString(name) {
 		m.name = strings.Trim(strconv.Quote(name), `"`)
 	}

@@ -9,6 +9,7 @@ import (
 	"tidemark/internal/project"
 	"tidemark/internal/source"
 	"tidemark/internal/source/file/cell"
+	"tidemark/internal/source/filestamp"
 )
 
 // position is what a table has taken from its files. Columns are named in lower case.
@@ -29,7 +30,7 @@ const maxGone = 10_000
 // mark is a file as it was last read.
 type mark struct {
 	Name   string                `json:"name"`
-	Stamp  stamp                 `json:"stamp"`
+	Stamp  filestamp.Stamp       `json:"stamp"`
 	Hash   string                `json:"hash"`
 	Styles map[string]cell.Style `json:"styles,omitempty"`
 	progress

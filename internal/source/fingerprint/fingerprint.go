@@ -39,8 +39,13 @@ func NewLayout(shape source.Shape, values bool, rows int64) Layout {
 			layout.Columns = append(layout.Columns, shape.Columns.Without(shape.Key...)...)
 		}
 	}
-	layout.Buckets = min(max(1<<bits.Len64(uint64(rows/rowsPerBucket)), minBuckets), maxBuckets)
-	return layout
+	return layout.Refined(rows, maxBuckets)
+}
+
+// Refined has up to this many buckets, for a source that pays more for a row fetched than for a bucket.
+func (l Layout) Refined(rows int64, most int) Layout {
+	l.Buckets = min(max(1<<bits.Len64(uint64(rows/rowsPerBucket)), minBuckets), most)
+	return l
 }
 
 // Sum is the fingerprint of one bucket.
@@ -52,15 +57,16 @@ type Sum struct {
 // Buckets is a set of buckets: bit i%8 of byte i/8 stands for bucket i.
 type Buckets []byte
 
-func (b Buckets) has(bucket uint64) bool { return b[bucket/8]&(1<<(bucket%8)) != 0 }
+// Has reports whether a bucket is in the set.
+func (b Buckets) Has(bucket uint64) bool { return b[bucket/8]&(1<<(bucket%8)) != 0 }
 
-// Source is the rows of one snapshot. A row's hash starts at zero and takes in
-// each column in turn; its low bits after the key's columns are the bucket.
+// Source is the rows of one snapshot. The low bits of the hash of a row's key are its bucket.
 type Source interface {
 	// Sums returns the fingerprint of each bucket.
 	Sums(ctx context.Context, layout Layout) ([]Sum, error)
-	// Hash takes a column of the mart's rows into their hashes, as Sums would.
-	Hash(column schema.Column, values *schema.Vector, hashes []uint64)
+	// Hash sets the hashes of the mart's keys and rows, which start as zero, as
+	// Sums would. The batch has the layout's columns.
+	Hash(layout Layout, batch *schema.Batch, keys, hashes []uint64)
 	// Fetch writes these columns of the rows in the buckets to streams that it opens.
 	Fetch(ctx context.Context, layout Layout, buckets Buckets, columns schema.Columns, open func() source.Writer) error
 }
@@ -112,14 +118,10 @@ func Compare(ctx context.Context, from Source, target source.Target, layout Layo
 func (d *Difference) scan(ctx context.Context, columns schema.Columns, visit func(batch *schema.Batch, buckets, hashes []uint64) error) error {
 	var buckets, hashes []uint64
 	return d.target.Scan(ctx, columns.Names(), func(batch *schema.Batch) error {
-		buckets, hashes = buckets[:0], append(hashes[:0], make([]uint64, batch.Rows)...)
-		for i, column := range columns {
-			d.from.Hash(column, &batch.Vectors[i], hashes)
-			if i == d.layout.Key-1 {
-				for _, hash := range hashes {
-					buckets = append(buckets, hash&uint64(d.layout.Buckets-1))
-				}
-			}
+		buckets, hashes = append(buckets[:0], make([]uint64, batch.Rows)...), append(hashes[:0], make([]uint64, batch.Rows)...)
+		d.from.Hash(Layout{columns, d.layout.Key, d.layout.Buckets}, batch, buckets, hashes)
+		for row := range buckets {
+			buckets[row] &= uint64(d.layout.Buckets - 1)
 		}
 		return visit(batch, buckets, hashes)
 	})

@@ -5,9 +5,41 @@ import (
 	"context"
 	"slices"
 
+	"tidemark/internal/project"
 	"tidemark/internal/schema"
 	"tidemark/internal/source"
 )
+
+// Plan is that of a read that ends in Mend.
+func Plan(shape source.Shape, mode project.Mode, why string) source.Plan {
+	plan := source.Plan{Shape: shape, Extent: source.Changed, Method: "fingerprint",
+		Reason: "Fingerprints of the rows are compared bucket by bucket, and only buckets that differ are fetched, because " + why + "."}
+	if len(shape.Key) == 0 && !mode.KeepsRows() {
+		plan.Extent = source.Added // in place of all the copies that the same buckets lose
+	}
+	return plan
+}
+
+// None reports whether every bucket is the same on both sides.
+func (d *Difference) None() bool { return d.Suspects+d.held == 0 }
+
+// WhyWhole says why it is better to read every row than to Mend, or is empty.
+func (d *Difference) WhyWhole() string {
+	if d.SourceRows == 0 || d.Suspects > d.SourceRows/2 && d.Suspects > schema.BatchRows {
+		return "fingerprints show that most of it differs"
+	}
+	return ""
+}
+
+// Mend stages the source's rows in differing buckets and, unless the mode keeps rows, removes the mart's.
+func (d *Difference) Mend(ctx context.Context, mode project.Mode, columns schema.Columns) error {
+	if !mode.KeepsRows() {
+		if err := d.DeleteSuspects(ctx); err != nil {
+			return err
+		}
+	}
+	return d.FetchSuspects(ctx, columns)
+}
 
 // DeleteSuspects stages as deleted all that the mart has in differing buckets.
 // FetchSuspects, which must come after it, brings back what the source still has.
@@ -107,7 +139,7 @@ func (d *Difference) eachHeld(ctx context.Context, visit func(batch *schema.Batc
 	}
 	return d.scan(ctx, d.key(), func(batch *schema.Batch, buckets, _ []uint64) error {
 		for row, bucket := range buckets {
-			if !d.differing.has(bucket) {
+			if !d.differing.Has(bucket) {
 				continue
 			}
 			if err := visit(batch, row); err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"tidemark/internal/source"
 	"tidemark/internal/source/fingerprint"
+	"tidemark/internal/sqltext"
 )
 
 // keylessAppend reads a table for which a row delivered twice would be kept twice.
@@ -119,7 +120,7 @@ func (r *read) added(ctx context.Context, condition string) error {
 func (r *read) withDoubtfulRows(ctx context.Context) error {
 	doubtful := "NOT (" + r.newRows() + ")"
 	if !r.drift.restarted {
-		doubtful = and(doubtful, inMembers(r.drift.attached))
+		doubtful = sqltext.And(doubtful, inMembers(r.drift.attached))
 	}
 	if err := r.beginXmin(ctx, source.Added, r.newRows(), ""); err != nil {
 		return err

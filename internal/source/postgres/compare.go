@@ -8,6 +8,7 @@ import (
 	"tidemark/internal/schema"
 	"tidemark/internal/source"
 	"tidemark/internal/source/fingerprint"
+	"tidemark/internal/sqltext"
 )
 
 // fingerprints is the rows of a read that meet a condition, as a fingerprint.Source.
@@ -45,10 +46,16 @@ func (f fingerprints) hash(columns schema.Columns) string {
 }
 
 // Hash implements fingerprint.Source.
-func (f fingerprints) Hash(column schema.Column, values *schema.Vector, hashes []uint64) {
-	h, scratch := f.hashers[column.Name], make([]byte, 0, 64)
-	for row, hash := range hashes {
-		hashes[row] = h.chainRow(hash, values, row, scratch)
+func (f fingerprints) Hash(layout fingerprint.Layout, batch *schema.Batch, keys, hashes []uint64) {
+	scratch := make([]byte, 0, 64)
+	for i, column := range layout.Columns {
+		h := f.hashers[column.Name]
+		for row, hash := range hashes {
+			hashes[row] = h.chainRow(hash, &batch.Vectors[i], row, scratch)
+		}
+		if i == layout.Key-1 {
+			copy(keys, hashes)
+		}
 	}
 }
 
@@ -89,17 +96,13 @@ func wrapped(text []byte) (n uint64) {
 // Fetch implements fingerprint.Source.
 func (f fingerprints) Fetch(ctx context.Context, layout fingerprint.Layout, buckets fingerprint.Buckets, columns schema.Columns, open func() source.Writer) error {
 	inBuckets := fmt.Sprintf(`get_bit('\x%x'::bytea, (%s & %d)::int4) = 1`, []byte(buckets), f.hash(layout.Columns[:layout.Key]), layout.Buckets-1)
-	return f.copyAll(ctx, f.pick(columns), and(f.condition, inBuckets), open)
+	return f.copyAll(ctx, f.pick(columns), sqltext.And(f.condition, inBuckets), open)
 }
 
 // compare finds changes by fingerprints of whole rows, which needs to know nothing of the past.
 func (r *read) compare(ctx context.Context, why string) error {
-	extent := source.Changed
-	if len(r.key) == 0 && !r.Mode.KeepsRows() {
-		extent = source.Added // in place of all the copies that the same buckets lose
-	}
-	reason := "Fingerprints of the rows are compared bucket by bucket, and only buckets that differ are fetched, because " + why + "."
-	if err := r.begin(ctx, "fingerprint", extent, reason, "/* the row lies in a bucket that differs */"); err != nil {
+	plan := fingerprint.Plan(r.shape(), r.Mode, why)
+	if err := r.begin(ctx, plan.Method, plan.Extent, plan.Reason, "/* the row lies in a bucket that differs */"); err != nil {
 		return err
 	}
 	held, err := r.target.Count(ctx)
@@ -110,14 +113,9 @@ func (r *read) compare(ctx context.Context, why string) error {
 	if err != nil {
 		return err
 	}
-	if d.SourceRows == 0 || d.Suspects > d.SourceRows/2 && d.Suspects > schema.BatchRows {
-		return r.whole(ctx, "fingerprints show that most of it differs")
+	if why := d.WhyWhole(); why != "" {
+		return r.whole(ctx, why)
 	}
 	r.total = d.SourceRows
-	if !r.Mode.KeepsRows() {
-		if err := d.DeleteSuspects(ctx); err != nil {
-			return err
-		}
-	}
-	return d.FetchSuspects(ctx, r.shape().Columns)
+	return d.Mend(ctx, r.Mode, r.shape().Columns)
 }

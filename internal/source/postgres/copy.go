@@ -9,6 +9,7 @@ import (
 
 	"tidemark/internal/schema"
 	"tidemark/internal/source"
+	"tidemark/internal/sqltext"
 )
 
 // copyHeader is the length of binary COPY's signature, flags and extension length.
@@ -28,7 +29,7 @@ func selectList(columns []column) string {
 // copyAll scans the table for the rows that meet a condition.
 func (r *read) copyAll(ctx context.Context, columns []column, condition string, open func() source.Writer) error {
 	return r.inParallel(ctx, anyLength, func(w *worker, piece string) error {
-		return r.copy(ctx, w, columns, and(condition, piece), open)
+		return r.copy(ctx, w, columns, sqltext.And(condition, piece), open)
 	})
 }
 

@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/big"
-	"slices"
 
 	"tidemark/internal/schema"
+	"tidemark/internal/source"
 	"tidemark/internal/sqltext"
 )
 
@@ -17,37 +16,6 @@ type mark struct {
 	distrust string // why the cursor cannot be relied on
 	inputs   string // changes when a relation that a view or query reads is replaced or redefined
 	of       string // the table's identity at that time
-}
-
-// floor is how far a cursor can be trusted. A mark becomes the floor once a read
-// has completed whose snapshot began after all transactions open at the mark had ended.
-type floor struct {
-	Value     string   `json:"value,omitempty"`
-	Candidate string   `json:"candidate,omitempty"`
-	Waiting   []string `json:"waiting,omitempty"` // the transactions that hold the candidate back
-}
-
-// advanced returns the floor after a read, given its mark and the transactions open then.
-func (f floor) advanced(mark string, open []string) floor {
-	f.Waiting = slices.DeleteFunc(slices.Clone(f.Waiting), func(id string) bool { return !slices.Contains(open, id) })
-	switch {
-	case len(open) == 0:
-		return floor{Value: mark}
-	case len(f.Waiting) > 0:
-		return f
-	case f.Candidate != "":
-		f.Value = f.Candidate
-	}
-	return floor{Value: f.Value, Candidate: mark, Waiting: open}
-}
-
-// below compares two marks: numbers, or ISO moments in UTC. No mark is below all others.
-func below(a, b string) bool {
-	x, isNumber := new(big.Rat).SetString(a)
-	if y, ok := new(big.Rat).SetString(b); ok && isNumber {
-		return x.Cmp(y) < 0
-	}
-	return a < b
 }
 
 // markExpr selects the highest cursor that is not in the future. A stamp with no
@@ -144,7 +112,7 @@ func (s *snapshot) markCursors(ctx context.Context) error {
 		} else if a.err != nil {
 			t.mark.distrust = "its highest value could not be read (" + a.err.Error() + ")"
 		} else {
-			t.mark = mark{value: a.text(0), distrust: a.text(1), inputs: digest(a.text(2)), of: t.identity()}
+			t.mark = mark{value: a.text(0), distrust: a.text(1), inputs: source.Digest(a.text(2)), of: t.identity()}
 		}
 	}
 	s.open = nil

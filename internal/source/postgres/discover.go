@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tidemark/internal/project"
+	"tidemark/internal/sqltext"
 )
 
 const userSchema = `n.nspname <> 'information_schema' AND n.nspname NOT LIKE 'pg\_%'`
@@ -21,7 +22,7 @@ func (d *database) Discover(ctx context.Context) ([]project.Table, error) {
 	if err := s.begin(ctx, "READ COMMITTED"); err != nil {
 		return nil, err
 	}
-	relations, err := records[relation](ctx, s, relationsQuery+and(userSchema, "c.relkind <> 'f' AND c.relispopulated AND NOT c.relispartition",
+	relations, err := records[relation](ctx, s, relationsQuery+sqltext.And(userSchema, "c.relkind <> 'f' AND c.relispopulated AND NOT c.relispartition",
 		"NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')"))
 	if err != nil {
 		return nil, err

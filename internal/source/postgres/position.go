@@ -1,9 +1,6 @@
 package postgres
 
-import (
-	"crypto/sha256"
-	"fmt"
-)
+import "tidemark/internal/source/cursor"
 
 // position is a table's source.Position.
 type position struct {
@@ -16,15 +13,13 @@ type position struct {
 	Inputs     string                 `json:"inputs,omitempty"`
 	Members    map[uint32]memberState `json:"members,omitempty"`
 
-	Horizon horizon `json:"horizon"`
-	Floor   floor   `json:"floor,omitzero"`
+	Horizon horizon      `json:"horizon"`
+	Floor   cursor.Floor `json:"floor,omitzero"`
 	// Rows is how many rows the source held, or -1 if they were not counted.
 	Rows int64 `json:"rows"`
 	// Alias is the first transaction id that may equal an old row's 32-bit xmin.
 	Alias uint64 `json:"alias,omitempty"`
 }
-
-func digest(text string) string { return fmt.Sprintf("%.10x", sha256.Sum256([]byte(text))) }
 
 // drift is what has happened since a position, besides writes to rows.
 type drift struct {
@@ -90,17 +85,17 @@ func (r *read) nextPosition() position {
 		p.Horizon.Seen = nil
 	}
 	if r.mark.value != "" && r.mark.distrust == "" && r.mark.of == r.identity() {
-		p.Floor = r.floor().advanced(r.mark.value, s.open)
+		p.Floor = r.floor().Advanced(r.mark.value, s.open)
 	}
 	return p
 }
 
 // floor returns the previous floor, unless the cursor may have started over since.
-func (r *read) floor() floor {
+func (r *read) floor() cursor.Floor {
 	f := r.previous.Floor
 	if r.drift.doubt() != "" || r.drift.rewritten != nil || r.mark.distrust != "" || r.mark.inputs != r.previous.Inputs ||
-		below(r.mark.value, f.Value) || below(r.mark.value, f.Candidate) {
-		return floor{}
+		f.Above(r.mark.value) {
+		return cursor.Floor{}
 	}
 	return f
 }

@@ -11,6 +11,8 @@ import (
 
 	"tidemark/internal/project"
 	"tidemark/internal/source"
+	"tidemark/internal/source/cursor"
+	"tidemark/internal/sqltext"
 )
 
 // read is the reading of one table.
@@ -41,10 +43,8 @@ func (s *snapshot) Read(ctx context.Context, request source.Request, target sour
 		return source.Outcome{}, err
 	}
 	r := &read{table: t, snapshot: s, request: request, target: target}
-	if request.Position != nil {
-		if err := json.Unmarshal(request.Position, &r.previous); err != nil {
-			return source.Outcome{}, fmt.Errorf("the mart's record of the last read is damaged (%w); refresh with --full", err)
-		}
+	if err := request.Resume(&r.previous); err != nil {
+		return source.Outcome{}, err
 	}
 	r.drift = r.driftSince(r.previous)
 	r.seenHolds = r.drift.doubt() == ""
@@ -112,19 +112,9 @@ func (r *read) choose(ctx context.Context) error {
 	return r.mirror(ctx)
 }
 
-func (r *read) mustReadWhole() string {
-	switch {
-	case r.request.Held == nil:
-		return "this is the first load"
-	case r.request.Position == nil:
-		return "a full refresh was asked for, or the table's settings changed"
-	case r.reshaped():
-		return "its columns, types or key changed"
-	}
-	return ""
-}
+func (r *read) mustReadWhole() string { return r.request.WhyWhole(r.shape()) }
 
-func (r *read) reshaped() bool { return r.request.Held != nil && !r.request.Held.Equal(r.shape()) }
+func (r *read) reshaped() bool { return r.request.Reshaped(r.shape()) }
 
 func (r *read) begin(ctx context.Context, method string, extent source.Extent, reason, condition string) error {
 	plan := source.Plan{Shape: r.shape(), Extent: extent, Method: method, Reason: reason, Statement: selectList(r.columns) + r.rows(condition)}
@@ -155,29 +145,19 @@ func (r *read) cursorIsUsable() bool {
 
 // cursorExcuse continues a reason with why the table's cursor, if it has one, was not used.
 func (r *read) cursorExcuse() string {
-	switch {
-	case r.cursor == nil:
-		return ""
-	case !r.Mode.KeepsRows():
-		return "; a mirror does not rely on its cursor"
-	case r.mark.distrust != "":
-		return "; the cursor is not used, because " + r.mark.distrust
-	case r.cursorIsUsable():
+	if r.cursor == nil || r.cursorIsUsable() {
 		return ""
 	}
-	return "; the cursor takes over once it has a value that no open transaction can be behind"
+	return cursor.Excuse(r.Mode, r.mark.distrust)
 }
 
 func (r *read) byCursor(ctx context.Context, extent source.Extent) error {
-	floor := r.floor().Value
-	condition := r.fromFloor(floor)
+	condition := r.fromFloor(r.floor().Value)
 	// xmin spares ties and NULLs from being sent again, unless they may repeat a key and so must be judged together.
 	if r.withoutXmin() == "" && (r.unique || extent == source.Added) {
-		condition = and(condition, r.newRows())
+		condition = sqltext.And(condition, r.newRows())
 	}
-	reason := fmt.Sprintf("Only rows whose %s is at least %s, or NULL, are looked at. This relies on the promise that every write sets %[1]s "+
-		"from the server's clock or a rising sequence; late commits, ties and future dates are allowed for.", r.cursor.Name, floor)
-	if err := r.begin(ctx, "cursor", extent, reason, condition); err != nil {
+	if err := r.begin(ctx, "cursor", extent, r.floor().Reason(r.cursor.Name), condition); err != nil {
 		return err
 	}
 	return r.snapshot.alone(ctx, func(w *worker, _ string) error { return r.copy(ctx, w, r.columns, condition, r.openRows(ctx)) })

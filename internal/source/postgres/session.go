@@ -139,25 +139,6 @@ func (s *session) each(ctx context.Context, statements, then []string) ([]answer
 	return answers, nil
 }
 
-// and joins the conditions that are not empty.
-func and(conditions ...string) string {
-	var all []string
-	for _, condition := range conditions {
-		if condition != "" {
-			all = append(all, "("+condition+")")
-		}
-	}
-	return strings.Join(all, " AND ")
-}
-
-// where is a WHERE clause, if there is any condition.
-func where(conditions ...string) string {
-	if all := and(conditions...); all != "" {
-		return " WHERE " + all
-	}
-	return ""
-}
-
 // array is the literal of an array of integers.
 func array[T uint32 | int64](values []T, elem string) string {
 	literal := []byte("'{")

@@ -153,7 +153,7 @@ func (s *snapshot) identify(ctx context.Context) error {
 		for _, a := range answers {
 			text += fmt.Sprintf("%q", a.cells)
 		}
-		return digest(text)
+		return source.Digest(text)
 	}
 	s.server, s.serverLife = facts(answers[1:3]), facts(answers[3:])
 	return nil

@@ -102,7 +102,7 @@ func (t *table) choose(role string) error {
 		}
 		meaning += t.meaning(a)
 	}
-	t.definition = digest(meaning)
+	t.definition = source.Digest(meaning)
 	return nil
 }
 
@@ -116,7 +116,7 @@ func (t *table) allColumns() []column {
 
 // origin is the part of the definition that says which rows these are, whatever their columns.
 func (t *table) origin() string {
-	return digest(fmt.Sprint(t.relation.OID, t.Query, t.key, t.unique, t.relation.opaque() == ""))
+	return source.Digest(fmt.Sprint(t.relation.OID, t.Query, t.key, t.unique, t.relation.opaque() == ""))
 }
 
 func (t *table) meaning(a attribute) string {
@@ -124,7 +124,9 @@ func (t *table) meaning(a attribute) string {
 }
 
 // attributes is a digest of all its columns, any of which a filter may use.
-func (t *table) attributes() string { return digest(sqltext.List(t.relation.Attributes, t.meaning)) }
+func (t *table) attributes() string {
+	return source.Digest(sqltext.List(t.relation.Attributes, t.meaning))
+}
 
 func shapeOf(columns []column) schema.Columns {
 	shape := make(schema.Columns, len(columns))
@@ -172,7 +174,7 @@ func (t *table) unfiltered(conditions ...string) string {
 	if r := t.relation; r.hasHeirs() && r.opaque() == "" {
 		conditions = append(slices.Clip(conditions), inMembers(r.Members))
 	}
-	return " FROM " + t.from + where(conditions...)
+	return " FROM " + t.from + sqltext.Where(conditions...)
 }
 
 func oids(members []member) string {

@@ -3,11 +3,11 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"tidemark/internal/project"
+	"tidemark/internal/source"
 	"tidemark/internal/sqltext"
 	"tidemark/internal/suggest"
 )
@@ -34,51 +34,11 @@ func (s *session) checkFilter(ctx context.Context, t *table) error {
 		}
 	}
 	t.filter.sql = sql
-	if word := t.unsteadyWord(); word != "" {
-		t.filter.unsteady = fmt.Sprintf("its condition uses %s, so rows may enter or leave with no write", word)
-	}
-	return nil
-}
-
-var (
-	token        = regexp.MustCompile(`'(?:[^']|'')*'|"(?:[^"]|"")*"|\d[\d.]*(?:[eE][-+]?\d+)?|[\pL_][\pL\d_$]*(?:\s*\()?|::|[-+*/<>=~!@#%^&|?]+|\S`)
-	movingMoment = regexp.MustCompile(`(?i)\b(now|today|tomorrow|yesterday)\b`)
-	// steadyWords depend on nothing but their operands, and the settings that each transaction fixes.
-	steadyWords = strings.Fields(`( ) [ ] , . :: = <> != < <= > >= + - * / % || & | ~ ~* !~ !~* -> ->> #> #>> @> <@ && ?
-		t and or not in is null true false unknown distinct from between symmetric like ilike similar to escape any all some array row
-		case when then else end cast as at time zone with without for both leading trailing
-		bool boolean int int2 int4 int8 integer smallint bigint numeric decimal real float float4 float8 double precision
-		text varchar char character varying uuid date timestamp timestamptz interval json jsonb
-		year quarter month week day hour minute second dow isodow doy epoch
-		coalesce nullif greatest least abs mod round trunc floor ceil ceiling sign lower upper length char_length left right
-		substr substring position strpos trim btrim ltrim rtrim replace split_part starts_with md5 extract date_part date_trunc make_date cardinality`)
-)
-
-// unsteadyWord returns the first part of the Where that is not known to depend on the row alone.
-func (t *table) unsteadyWord() string {
-	for _, word := range token.FindAllString(t.Where, -1) {
-		name, called := strings.CutSuffix(strings.ToLower(word), "(")
-		name = strings.TrimSpace(name)
-		if word[0] == '"' {
-			name = strings.ReplaceAll(strings.Trim(word, `"`), `""`, `"`)
-		}
+	t.filter.unsteady = source.Unsteady(t.Where, func(name string) (exists, steady bool) {
 		at := slices.IndexFunc(t.relation.Attributes, func(a attribute) bool { return a.Name == name })
-		switch {
-		case word == "(", word[0] >= '0' && word[0] <= '9':
-		case word[0] == '\'' && !movingMoment.MatchString(word):
-		case at >= 0 && !called && !t.types.column(t.relation.Attributes[at]).shifting && !isValueKeyword(word):
-		case (at < 0 || called) && slices.Contains(steadyWords, name):
-		default:
-			return strings.TrimRight(word, "( ")
-		}
-	}
-	return ""
-}
-
-// isValueKeyword reports whether a word is a function with no parentheses, even where a column has its name.
-func isValueKeyword(word string) bool {
-	word = strings.ToLower(word)
-	return strings.HasPrefix(word, "current_") || strings.HasPrefix(word, "localtime") || strings.HasSuffix(word, "user")
+		return at >= 0, at >= 0 && !t.types.column(t.relation.Attributes[at]).shifting
+	})
+	return nil
 }
 
 // positionOnly reports whether the read is of no rows, and made for a position from which any Where may go on.
@@ -92,7 +52,7 @@ const sampledBlocks = 400
 func (r *read) filteredCuts(ctx context.Context, n int) (cuts []int, err error) {
 	var blocks []int
 	err = r.snapshot.session.visit(ctx, fmt.Sprintf("SELECT (t.ctid::text::point)[0] FROM (SELECT t.ctid FROM %s TABLESAMPLE SYSTEM (%f)%s ORDER BY 1) t",
-		r.from, min(100, 100*sampledBlocks/float64(r.totalBlocks())), where(r.filter.sql)), func(c cells) { blocks = append(blocks, int(c.int(0))) })
+		r.from, min(100, 100*sampledBlocks/float64(r.totalBlocks())), sqltext.Where(r.filter.sql)), func(c cells) { blocks = append(blocks, int(c.int(0))) })
 	if len(slices.Compact(slices.Clone(blocks))) < 2*n {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"tidemark/internal/source"
 	"tidemark/internal/source/fingerprint"
+	"tidemark/internal/sqltext"
 )
 
 // scanBlocks bounds the list of ctids that one statement returns.
@@ -57,7 +58,7 @@ func (r *read) countAndCopy(ctx context.Context, condition string) error {
 		if int64(strings.Count(ctids, "(")*len(r.relation.Members))*10 < rows {
 			piece = "t.ctid = ANY ('" + ctids + "'::tid[])"
 		}
-		return r.copy(ctx, w, r.columns, and(condition, piece), r.openRows(ctx))
+		return r.copy(ctx, w, r.columns, sqltext.And(condition, piece), r.openRows(ctx))
 	})
 	r.total = total.Load()
 	return err

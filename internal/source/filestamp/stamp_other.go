@@ -1,6 +1,6 @@
 //go:build !linux && !darwin
 
-package file
+package filestamp
 
 import "io/fs"
 

@@ -1,4 +1,4 @@
-package file
+package filestamp
 
 import (
 	"io/fs"
@@ -7,5 +7,5 @@ import (
 
 func identity(info fs.FileInfo) (changed int64, inode uint64) {
 	stat := info.Sys().(*syscall.Stat_t)
-	return stat.Ctimespec.Nano(), stat.Ino
+	return stat.Ctim.Nano(), stat.Ino
 }
