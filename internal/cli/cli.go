@@ -77,7 +77,7 @@ func (a *app) root() *cobra.Command {
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVarP(&a.dir, "project", "p", ".", "the project's folder")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "report as JSON")
-	root.AddCommand(a.initCommand(), a.checkCommand(), a.refreshCommand(), a.statusCommand(), a.explainCommand(), a.logCommand(), a.queryCommand(), a.cubeCommand(), a.archiveCommand())
+	root.AddCommand(a.initCommand(), a.checkCommand(), a.refreshCommand(), a.statusCommand(), a.explainCommand(), a.logCommand(), a.queryCommand(), a.cubeCommand(), a.archiveCommand(), a.captureCommand())
 	return root
 }
 
@@ -95,6 +95,7 @@ func (a *app) withEngine(work func(ctx context.Context, e *engine.Engine, args [
 		if err != nil {
 			return err
 		}
+		defer e.Close()
 		return work(command.Context(), e, args)
 	}
 }

@@ -23,6 +23,7 @@ func (a *app) statusCommand() *cobra.Command {
 			return report(a, statuses, func(p *page) {
 				if len(names) == 0 {
 					p.overview(statuses)
+					p.captures(statuses)
 					return
 				}
 				for i, s := range statuses {
@@ -46,7 +47,7 @@ func (p *page) overview(statuses []engine.Status) {
 
 func (p *page) detail(s engine.Status) {
 	p.fields("name", s.Name, "kind", strings.TrimSpace(string(s.Kind)+" "+string(s.Role)), "status", string(s.Status), "reason", s.Reason, "rows", number(s.Rows),
-		"mode", string(s.Mode), "refresh", string(s.Refresh), "key", strings.Join(s.Key, ", "), "cursor", s.Cursor,
+		"mode", string(s.Mode), "refresh", string(s.Refresh), "key", strings.Join(s.Key, ", "), "cursor", s.Cursor, "capture", describeCapture(s.Capture),
 		"loaded until", s.LoadedUntil, "last refresh", moment(s.LastRefresh), "last change", moment(s.LastChange),
 		"last error", s.LastError, "read by", strings.Join(s.Readers, ", "))
 	if len(s.Inputs) == 0 {

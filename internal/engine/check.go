@@ -46,6 +46,7 @@ func (e *Engine) Check(ctx context.Context) (findings []Finding, err error) {
 	for _, s := range append([]*project.Source{{}}, e.project.Sources...) {
 		findings = append(findings, e.checkTables(ctx, s.Name, shapes)...)
 	}
+	findings = append(findings, e.checkCaptures(ctx, shapes)...)
 	var problems project.Problems
 	for _, node := range l.Graph.Nodes {
 		switch summary, err := l.Try(ctx, node, shapes[node.Name]); {

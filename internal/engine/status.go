@@ -40,6 +40,7 @@ type Status struct {
 	LastRefresh time.Time       `json:"last_refresh,omitzero"`
 	LastChange  time.Time       `json:"last_change,omitzero"`
 	LastError   string          `json:"last_error,omitempty"`
+	Capture     *CaptureState   `json:"capture,omitempty"`
 	Inputs      []Input         `json:"inputs"`
 	Readers     []string        `json:"readers"`
 }
@@ -75,6 +76,10 @@ func (e *Engine) Status(ctx context.Context, names []string, progress func(load.
 			if slices.Contains(names, node.Name) {
 				statuses = append(statuses, known[node.Name])
 			}
+		}
+		captures := e.captureStates(ctx, states, func(name string) bool { return slices.Contains(names, name) })
+		for i := range statuses {
+			statuses[i].Capture = captures[statuses[i].Name]
 		}
 		return nil
 	})

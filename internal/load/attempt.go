@@ -65,6 +65,7 @@ func (a *attempt) commit(ctx context.Context, record mart.Record) error {
 		return err
 	}
 	a.record = record
+	a.acknowledge(ctx)
 	return nil
 }
 

@@ -77,7 +77,7 @@ func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load
 // empty, which is more often an accident than a wish.
 func (g *reading) guardEmpty(read apply.Read) error {
 	empty := g.outcome.Empty || read.Extent == source.Whole && read.Staged.Rows == 0
-	if !empty || read.Held.Rows == 0 || read.Mode.KeepsRows() || g.table.AllowEmpty || g.run.AllowEmpty {
+	if !empty || g.outcome.Witnessed || read.Held.Rows == 0 || read.Mode.KeepsRows() || g.table.AllowEmpty || g.run.AllowEmpty {
 		return nil
 	}
 	return fmt.Errorf("the source reads as empty, while the mart holds %d rows; nothing was removed. "+

@@ -40,7 +40,7 @@ func (s snapshots) of(ctx context.Context, name string) *snapshot {
 		opened := &snapshot{taken: time.Now()}
 		var from source.Source
 		if from, opened.err = s.Source(name); opened.err == nil {
-			opened.Snapshot, opened.err = from.Snapshot(ctx, tables)
+			opened.Snapshot, opened.err = s.takeSnapshot(ctx, from, tables)
 		}
 		s.open[name] = opened
 	}

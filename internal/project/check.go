@@ -47,6 +47,7 @@ func (p *Project) check() Problems {
 		c.name("tables", t.Name)
 		c.table(t)
 	}
+	c.captures()
 	for _, e := range p.Entities {
 		c.name("entities", e.Name)
 		c.entity(e)

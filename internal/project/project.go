@@ -26,6 +26,7 @@ type Project struct {
 	Mart        string `yaml:"mart"` // absolute once loaded
 	TimeZone    string `yaml:"time_zone"`
 	MemoryLimit string `yaml:"memory_limit"`
+	CaptureName string `yaml:"capture_name"`
 
 	Sources  []*Source `yaml:"sources,named"`
 	Tables   []*Table  `yaml:"tables,named"`

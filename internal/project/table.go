@@ -33,6 +33,10 @@ type Table struct {
 	// SQL over the source's columns. A database applies it; for files the loader does.
 	Where string `yaml:"-"`
 
+	// Capture is no part of what decides its rows, so it can be switched at no cost.
+	Capture     Capture `yaml:"capture" json:"-"`
+	CaptureName string  `yaml:"-" json:"-"` // Project.CaptureAt its source, where Capture is set
+
 	Mode Mode `yaml:"mode"`
 	// Key is nil where the source's primary key applies, and empty for no key.
 	Key        []string               `yaml:"key"`

@@ -55,6 +55,9 @@ type Request struct {
 	// the position nor the copy's values, as a mirror would need it. A database
 	// narrows down by fingerprints; a source that cannot, reads whole.
 	Compare bool
+	// Amended reports that the copy has changed since the position was taken, as by a
+	// subset refresh or a repair, and so may already hold some of the later changes.
+	Amended bool
 }
 
 // Ranger is a Snapshot that can tell a column's lowest and highest finite value
@@ -141,6 +144,8 @@ type Outcome struct {
 	// or cursor needs both, unless the source has only grown.
 	Empty bool
 	Total int64
+	// Witnessed reports that capture saw the rows being removed, so an empty source is no accident.
+	Witnessed bool
 	// Retracted are rows, in the held shape, that should never have been delivered,
 	// such as half a line. They are removed in every mode, if held exactly so. A
 	// read that has any writes nothing as deleted.
