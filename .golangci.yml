@@ -42,16 +42,23 @@ linters:
           allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project,
             tidemark/internal/source$, tidemark/internal/mart$, tidemark/internal/plan]
           deny: *own
+        publish:
+          files: ["**/internal/publish/**", "!$test"]
+          list-mode: lax
+          allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project, tidemark/internal/qvd,
+            tidemark/internal/source/postgres, tidemark/internal/source/mysql, tidemark/internal/mart$, tidemark/internal/load, tidemark/internal/publish]
+          deny: *own
         engine:
           files: ["**/internal/engine/**", "!$test"]
           list-mode: lax
           allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project,
-            tidemark/internal/source$, tidemark/internal/mart$, tidemark/internal/plan, tidemark/internal/load]
+            tidemark/internal/source$, tidemark/internal/mart$, tidemark/internal/plan, tidemark/internal/load, tidemark/internal/publish$]
           deny: *own
         front:
           files: ["**/internal/cli/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/internal/schema, tidemark/internal/project, tidemark/internal/mart$, tidemark/internal/load, tidemark/internal/engine]
+          allow: [tidemark/internal/schema, tidemark/internal/project, tidemark/internal/mart$, tidemark/internal/load, tidemark/internal/engine,
+            tidemark/internal/publish$]
           deny: *own
 
 issues:

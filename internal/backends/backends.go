@@ -1,4 +1,4 @@
-// Package backends lists the sources and marts that are built in. No other
+// Package backends lists the sources, marts and outputs that are built in. No other
 // package outside their own folders knows them.
 package backends
 
@@ -16,6 +16,7 @@ func All() engine.Backends {
 		Databases: map[string]func(url, dir string) (source.Source, error){"postgres": newPostgres, "postgresql": newPostgres},
 		Files:     file.New,
 		Mart:      duck.Open,
+		Targets:   targets,
 	}
 }
 

@@ -25,7 +25,7 @@ func (a *app) checkCommand() *cobra.Command {
 					continue
 				}
 				rows = append(rows, []string{"FAILED", f.Kind, f.Name})
-				if f.Kind == "table" || f.Kind == "source" || f.Kind == "mart" || f.Kind == "capture" { // the others are in failure, with their lines
+				if f.Kind == "table" || f.Kind == "source" || f.Kind == "mart" || f.Kind == "capture" || f.Kind == "output" { // the others are in failure, with their lines
 					a.say("error: %s: %s", f.Name, f.Message)
 				}
 				if failure == nil {

@@ -8,6 +8,7 @@ import (
 
 	"tidemark/internal/engine"
 	"tidemark/internal/mart"
+	"tidemark/internal/publish"
 )
 
 func (a *app) refreshCommand() *cobra.Command {
@@ -23,7 +24,7 @@ func (a *app) refreshCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.reportBatch(record)
+			return a.reportBatch(record.Record, record.Outputs...)
 		}),
 	}
 	flags := command.Flags()
@@ -33,8 +34,8 @@ func (a *app) refreshCommand() *cobra.Command {
 	return command
 }
 
-// reportBatch shows what a batch did, and fails if any object did.
-func (a *app) reportBatch(record mart.Record) error {
+// reportBatch shows what a batch did, and fails if any object or output did.
+func (a *app) reportBatch(record mart.Record, outputs ...publish.Report) error {
 	if record.Objects == nil {
 		record.Objects = []mart.Load{}
 	}
@@ -46,11 +47,15 @@ func (a *app) reportBatch(record mart.Record) error {
 		}
 		rows = append(rows, []string{l.Name, l.Method, number(l.RowsRead), number(l.Inserted), number(l.Updated), number(l.Deleted), seconds(l.Seconds)})
 	}
-	if err := report(a, record, func(p *page) { p.table("llrrrrr", rows) }); err != nil {
+	err := report(a, engine.Refreshed{Record: record, Outputs: outputs}, func(p *page) {
+		p.table("llrrrrr", rows)
+		p.outputs(outputs)
+	})
+	if err != nil {
 		return err
 	}
 	a.sayTroubles(record.Objects)
-	if record.Status != mart.Succeeded {
+	if a.sayFailedOutputs(outputs) != nil || record.Status != mart.Succeeded {
 		return exitCode(exitFailed)
 	}
 	return nil

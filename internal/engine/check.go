@@ -57,6 +57,8 @@ func (e *Engine) Check(ctx context.Context) (findings []Finding, err error) {
 			findings = append(findings, finding(node.Name, string(node.Kind), summary, err))
 		}
 	}
+	tried, mistakes := e.checkOutputs(ctx, l)
+	findings, problems = append(findings, tried...), append(problems, mistakes...)
 	findings = append(findings, finding("mart", "mart", e.project.Mart, e.withMart(ctx, reading, func(m mart.Mart) error {
 		_, err := m.States(ctx)
 		return err

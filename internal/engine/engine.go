@@ -25,6 +25,7 @@ type Backends struct {
 	Databases map[string]func(url, dir string) (source.Source, error)
 	Files     func(root string) source.Source
 	Mart      func(context.Context, mart.Options) (mart.Mart, error)
+	Targets   Targets
 }
 
 // Engine runs operations on one project.

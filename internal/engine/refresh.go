@@ -6,6 +6,7 @@ import (
 
 	"tidemark/internal/load"
 	"tidemark/internal/mart"
+	"tidemark/internal/publish"
 )
 
 // RefreshRequest asks to refresh objects and what they read.
@@ -17,9 +18,15 @@ type RefreshRequest struct {
 	User       string   `json:"user,omitempty"` // for the log
 }
 
-// Refresh returns the batch's record, in which single objects may have failed.
+// Refreshed is the record of a batch, and what became of the outputs of its objects.
+type Refreshed struct {
+	mart.Record
+	Outputs []publish.Report `json:"outputs,omitempty"`
+}
+
+// Refresh returns the batch's record, in which single objects and outputs may have failed.
 // The record of a dry run has no batch number.
-func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, progress func(load.Progress)) (record mart.Record, err error) {
+func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, progress func(load.Progress)) (record Refreshed, err error) {
 	names, err := e.resolve(r.Names)
 	if err != nil {
 		return record, err
@@ -34,9 +41,9 @@ func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, progress func(lo
 			return err
 		}
 		if r.DryRun {
-			record, err = dryRun(ctx, l, request)
-		} else {
-			record, err = l.Refresh(ctx, request)
+			record.Record, err = dryRun(ctx, l, request)
+		} else if record.Record, err = l.Refresh(ctx, request); err == nil {
+			record.Outputs = e.publishAfter(ctx, l, record.Record)
 		}
 		return err
 	})

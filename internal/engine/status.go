@@ -56,11 +56,12 @@ type Input struct {
 
 // Status asks the sources what a refresh would find, and changes nothing.
 func (e *Engine) Status(ctx context.Context, names []string, progress func(load.Progress)) (statuses []Status, err error) {
-	if names, err = e.resolve(names); err != nil {
+	names, outputs, err := e.resolveWithOutputs(names)
+	if err != nil {
 		return nil, err
 	}
 	err = e.withLoader(ctx, reading, func(l *load.Loader) error {
-		nodes := l.Graph.WithInputs(names)
+		nodes := l.Graph.WithInputs(append(objectsOf(outputs), names...))
 		states, err := l.States(ctx)
 		if err != nil {
 			return err
@@ -81,6 +82,7 @@ func (e *Engine) Status(ctx context.Context, names []string, progress func(load.
 		for i := range statuses {
 			statuses[i].Capture = captures[statuses[i].Name]
 		}
+		statuses = append(statuses, e.outputStatuses(ctx, l, outputs, states, known)...)
 		return nil
 	})
 	return statuses, err

@@ -77,9 +77,14 @@ func (l *Loader) start(ctx context.Context, request Request, depth Depth) (*run,
 	return r, err
 }
 
-// States returns a state for each of the project's objects, loaded or not, and for the stores of its cubes.
+// States returns a state for each of the project's objects, loaded or not, for the stores of its cubes and for its outputs.
 func (l *Loader) States(ctx context.Context) (map[string]mart.State, error) {
 	stored, err := l.Mart.States(ctx)
+	return l.StatesAmong(stored), err
+}
+
+// StatesAmong is States for what a mart has stored.
+func (l *Loader) StatesAmong(stored map[string]mart.State) map[string]mart.State {
 	folded := make(map[string]mart.State, len(stored))
 	for name, state := range stored {
 		folded[strings.ToLower(name)] = state
@@ -95,7 +100,8 @@ func (l *Loader) States(ctx context.Context) (map[string]mart.State, error) {
 			states[store.Name] = stored[store.Name]
 		}
 	}
-	return states, err
+	l.addOutputs(states, func(name string) mart.State { return folded[strings.ToLower(name)] })
+	return states
 }
 
 // Refresh brings the objects up to date. An object that fails is reported in

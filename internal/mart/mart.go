@@ -52,6 +52,8 @@ type Mart interface {
 	Stage(ctx context.Context, columns schema.Columns, lasting bool) (Stage, error)
 	// Begin starts a batch, which sees the stages filled so far.
 	Begin(ctx context.Context) (Batch, error)
+	// Snapshot starts a read of several statements that agree with each other.
+	Snapshot(ctx context.Context) (Snapshot, error)
 	Log
 	Close() error
 }

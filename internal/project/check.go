@@ -56,6 +56,7 @@ func (p *Project) check() Problems {
 		c.name("cubes", cube.Name)
 		c.cube(cube)
 	}
+	c.outputs()
 	return c.problems
 }
 

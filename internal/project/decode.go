@@ -170,6 +170,10 @@ func (d *decoder) scalar(raw string, target reflect.Value, path []string) {
 		source.URL, source.Unset = text, unset
 		return
 	}
+	if to, ok := target.Addr().Interface().(*Destination); ok {
+		*to = Destination{text, unset}
+		return
+	}
 	if len(unset) > 0 {
 		d.reportf(path, "%s", UnsetMessage(unset))
 		return

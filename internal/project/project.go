@@ -33,6 +33,8 @@ type Project struct {
 	Entities []*Entity `yaml:"entities,named"`
 	Cubes    []*Cube   `yaml:"cubes,named"`
 
+	Outputs []*Output `yaml:"publish,named"`
+
 	places places
 }
 

@@ -12,7 +12,11 @@ import (
 
 // States implements mart.Mart.
 func (m *Mart) States(ctx context.Context) (map[string]mart.State, error) {
-	rows, err := mart.Texts(ctx, m, "SELECT name, state FROM _tidemark.objects")
+	return readStates(ctx, m)
+}
+
+func readStates(ctx context.Context, r mart.Reader) (map[string]mart.State, error) {
+	rows, err := mart.Texts(ctx, r, "SELECT name, state FROM _tidemark.objects")
 	if err != nil {
 		return nil, err
 	}

@@ -102,9 +102,9 @@ func (d *database) connectError(ctx context.Context, err error) error {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		remedy := refusal.Hint
 		if hasCode(err, classBadLogin) {
-			remedy = "check the user and password in the source's URL, and the server's pg_hba.conf"
+			remedy = "check the user and password in the URL, and the server's pg_hba.conf"
 		} else if refusal.Code == codeNoDatabase {
-			remedy = "check the database's name in the source's URL"
+			remedy = "check the database's name in the URL"
 		}
 		return marked(fmt.Errorf("%s refused the connection: %w", server, serverError{refusal, remedy}))
 	}
@@ -114,7 +114,7 @@ func (d *database) connectError(ctx context.Context, err error) error {
 	} else if attempt, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		cause = attempt.Unwrap()
 	}
-	err = fmt.Errorf("cannot reach %s (%s); check the host, port and sslmode in the source's URL, and that the server is running", server, oneLine(cause.Error()))
+	err = fmt.Errorf("cannot reach %s (%s); check the host, port and sslmode in the URL, and that the server is running", server, oneLine(cause.Error()))
 	if d.reached.Load() {
 		return source.Transient{Err: err}
 	}
