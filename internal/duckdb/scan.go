@@ -43,16 +43,54 @@ func drain(result *mapping.Result, visit func(*schema.Batch) error) error {
 			}
 			return nil
 		}
-		batch.Reset()
-		batch.Rows = int(mapping.DataChunkGetSize(chunk))
-		for i := range batch.Vectors {
-			readVector(&batch.Vectors[i], mapping.DataChunkGetVector(chunk, mapping.IdxT(i)), 0, batch.Rows)
+		if err := visitChunk(chunk, batch, visit); err != nil {
+			return err
 		}
-		mapping.DestroyDataChunk(&chunk)
+	}
+}
+
+// chunkTextBytes is how much text a chunk may have before its rows are visited
+// one by one. They can all point at one long value, which a batch would copy for each.
+const chunkTextBytes = 64 << 20
+
+// visitChunk destroys the chunk.
+func visitChunk(chunk mapping.DataChunk, batch *schema.Batch, visit func(*schema.Batch) error) error {
+	defer mapping.DestroyDataChunk(&chunk)
+	rows, size := int(mapping.DataChunkGetSize(chunk)), 0
+	for i := range batch.Vectors {
+		if t := batch.Vectors[i].Type; t.Width() == 0 && t.Dims == 0 {
+			size += textBytes(mapping.DataChunkGetVector(chunk, mapping.IdxT(i)), rows)
+		}
+	}
+	step := rows
+	if size > chunkTextBytes {
+		step = 1
+	}
+	for start := 0; start < rows; start += step {
+		batch.Reset()
+		batch.Rows = step
+		for i := range batch.Vectors {
+			readVector(&batch.Vectors[i], mapping.DataChunkGetVector(chunk, mapping.IdxT(i)), start, start+step)
+		}
 		if err := visit(batch); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func textBytes(vector mapping.Vector, rows int) (size int) {
+	validity := (*uint64)(mapping.VectorGetValidity(vector))
+	for row, cell := range unsafe.Slice((*stringCell)(mapping.VectorGetData(vector)), rows) {
+		if !isNull(validity, row) {
+			size += int(cell.length)
+		}
+	}
+	return size
+}
+
+func isNull(validity *uint64, row int) bool {
+	return validity != nil && unsafe.Slice(validity, row/64+1)[row/64]&(1<<(row%64)) == 0
 }
 
 // readVector appends rows start to end of a DuckDB vector.
@@ -68,7 +106,7 @@ func readVector(to *schema.Vector, from mapping.Vector, start, end int) {
 	}
 	for row := start; row < end; row++ {
 		switch {
-		case validity != nil && unsafe.Slice(validity, row/64+1)[row/64]&(1<<(row%64)) == 0:
+		case isNull(validity, row):
 			to.AppendNull()
 		case to.Elems != nil:
 			list := unsafe.Slice((*listCell)(data), end)[row]

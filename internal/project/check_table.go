@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -65,7 +66,7 @@ func (c *checker) origin(t *Table) {
 	} else {
 		c.reportf(here, "there is no source %q under `sources`; %s", t.Source, suggest.Hint(t.Source, names(c.Sources, func(s *Source) string { return s.Name })))
 	}
-	if t.FileOptions != (FileOptions{}) {
+	if !reflect.ValueOf(t.FileOptions).IsZero() {
 		c.reportf(here, "options such as `delimiter` and `comment` are for files; remove them")
 	}
 }

@@ -53,15 +53,18 @@ type Table struct {
 
 // FileOptions settle what a file leaves open.
 type FileOptions struct {
-	Delimiter  string `yaml:"delimiter"`
-	Encoding   string `yaml:"encoding"`
-	DateFormat string `yaml:"date_format"`
-	Decimal    string `yaml:"decimal"` // "." or ","
-	Comment    string `yaml:"comment"`
-	Header     string `yaml:"header"` // the number of the line with the names, or NoHeader
-	Totals     Totals `yaml:"totals"`
-	NullText   string `yaml:"null_text"`   // what stands for no value, besides an empty cell
-	FileColumn string `yaml:"file_column"` // a column to add, with each row's file
+	Delimiter  string   `yaml:"delimiter"`
+	Encoding   string   `yaml:"encoding"`
+	DateFormat string   `yaml:"date_format"`
+	Decimal    string   `yaml:"decimal"` // "." or ","
+	Comment    string   `yaml:"comment"`
+	Header     string   `yaml:"header"` // the number of the line with the names, or NoHeader
+	Totals     Totals   `yaml:"totals"`
+	NullText   string   `yaml:"null_text"` // what stands for no value, besides an empty cell
+	Sheet      string   `yaml:"sheet"`
+	Merged     Merged   `yaml:"merged"`
+	Duals      []string `yaml:"duals"`       // the fields of a QVD whose numbers get a column beside their text
+	FileColumn string   `yaml:"file_column"` // a column to add, with each row's file
 }
 
 // NoHeader is the `header` of a file whose columns have no names.
@@ -77,6 +80,17 @@ const (
 )
 
 func (Totals) choices() []string { return []string{string(SkipTotals), string(KeepTotals)} }
+
+// Merged says what the cells of a sheet's merged range hold, besides the first.
+type Merged string
+
+// The choices. With neither, a sheet that merges cells across rows of data is refused.
+const (
+	FillMerged  Merged = "fill"
+	BlankMerged Merged = "blank"
+)
+
+func (Merged) choices() []string { return []string{string(FillMerged), string(BlankMerged)} }
 
 // Refresh says whether an object is refreshed from its changes or read whole.
 type Refresh string

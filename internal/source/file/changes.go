@@ -24,15 +24,15 @@ const (
 	rewritten
 )
 
-// forEach works on the files in parallel, and returns the error of the first that has one.
-func forEach(ctx context.Context, pieces []*piece, work func(*piece) error) error {
+// forEach works on the items in parallel, and returns the error of the first that has one.
+func forEach[T any](ctx context.Context, items []T, work func(T) error) error {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	errs := make([]error, len(pieces))
-	for i, p := range pieces {
+	errs := make([]error, len(items))
+	for i, item := range items {
 		group.Go(func() error {
 			if errs[i] = ctx.Err(); errs[i] == nil {
-				errs[i] = work(p)
+				errs[i] = work(item)
 			}
 			return errs[i]
 		})

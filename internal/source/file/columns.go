@@ -71,7 +71,7 @@ func (r *read) matchColumns() error {
 		switch c := r.newColumn(selected); {
 		case c.fileName && c.Type != textType:
 			return fmt.Errorf("`types` names %q, which holds the file's name and is always text", c.Name)
-		case !cell.Parses(c.Type):
+		case c.Type.Kind == schema.Other, !cell.Parses(c.Type) && slices.ContainsFunc(r.reading, func(p *piece) bool { return p.byRow != nil }):
 			return fmt.Errorf("`types` gives %q the type %s, which cannot be read from a file; load it as text, and cast it in SQL", c.Name, c.Type)
 		default:
 			r.columns = append(r.columns, c)
@@ -122,16 +122,18 @@ func (p *piece) has(key string) bool {
 }
 
 // isEmpty reports whether a file has no row, not even a faulty one.
-func (p *piece) isEmpty() bool {
-	if len(p.layout.Names) == 0 {
-		return true
+func (p *piece) isEmpty() bool { return len(p.layout.Names) == 0 || !p.hasRowsFrom(p.layout.Start) }
+
+func (p *piece) hasRowsFrom(place int64) bool {
+	if p.byColumn != nil {
+		return place < p.layout.End
 	}
-	rows, err := p.contents.Rows(p.layout.Start, toTheEnd)
+	rows, err := p.byRow.Rows(place, toTheEnd)
 	if err == nil {
 		defer rows.Close()
 		_, err = rows.Next()
 	}
-	return errors.Is(err, io.EOF) || errors.Is(err, format.ErrUnfinished)
+	return !errors.Is(err, io.EOF) && !errors.Is(err, format.ErrUnfinished)
 }
 
 // checkNames refuses a file that cannot belong with the others.

@@ -29,12 +29,24 @@ func (f files) Discover(ctx context.Context) ([]project.Table, error) {
 		if info.IsDir() && formats[extension] == nil {
 			continue
 		}
-		// Any other fault is left for the first refresh to report.
-		if table := (project.Table{Name: stem, File: m.path}); !errors.Is(f.settle(ctx, &table), errNoColumns) {
-			tables = append(tables, table)
-		}
+		tables = append(tables, f.propose(ctx, project.Table{Name: stem, File: m.path})...)
 	}
 	return tables, ctx.Err()
+}
+
+// propose returns the tables in a file. Faults are left for the first refresh to report.
+func (f files) propose(ctx context.Context, table project.Table) (tables []project.Table) {
+	err := f.settle(ctx, &table)
+	sheets, several := errors.AsType[format.Sheets](err)
+	if !several && !errors.Is(err, errNoColumns) {
+		return []project.Table{table}
+	}
+	for _, sheet := range sheets {
+		one := table
+		one.Name, one.Sheet = table.Name+"_"+sheet, sheet
+		tables = append(tables, f.propose(ctx, one)...)
+	}
+	return tables
 }
 
 // settle gives a table the options that its file needs, until no doubt is left.

@@ -23,6 +23,7 @@ type part struct {
 	from, to int64
 	done     progress
 	findings findings
+	faults   faults
 }
 
 func (p *part) visit(ctx context.Context, totals project.Totals, visit func(*format.Row) error) (err error) {

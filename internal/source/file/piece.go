@@ -29,27 +29,40 @@ type piece struct {
 
 	opened   bool // or tried to be
 	contents format.Contents
+	byRow    format.ByRow // the contents are one of these two
+	byColumn format.ByColumn
 	layout   format.Layout
 	cells    map[string]int // each column's index in a row, by its name in lower case
 	start    progress       // where this read starts
 	findings
-	fields []field
+	fields []format.Field
 }
 
-func (p *piece) open(table *project.Table) (err error) {
+func (r *read) open(p *piece) error {
 	if p.contents != nil {
 		return nil
 	}
 	p.opened = true
-	contents, err := formatOf(p.path)(format.File{Path: p.path, Size: p.stamp.Size}, table.FileOptions)
+	file := format.File{Path: p.path, Size: p.stamp.Size}
+	if !r.fresh {
+		file.Known = r.held.Columns.Without(r.table.FileColumn).Names()
+	}
+	contents, err := formatOf(p.path)(file, r.table.FileOptions)
 	if err != nil {
 		return fmt.Errorf("%s: %w", p.path, err)
 	}
-	p.contents, p.layout, p.cells = contents, contents.Layout(), map[string]int{}
+	p.contents = contents
+	p.byRow, _ = contents.(format.ByRow)
+	p.byColumn, _ = contents.(format.ByColumn)
+	p.takeLayout()
+	return nil
+}
+
+func (p *piece) takeLayout() {
+	p.layout, p.cells = p.contents.Layout(), map[string]int{}
 	for i, name := range p.layout.Names {
 		p.cells[strings.ToLower(name)] = i
 	}
-	return nil
 }
 
 func (p *piece) locate(place int64) string { return p.path + ": " + p.contents.Locate(place) }
@@ -66,11 +79,14 @@ func (p *piece) visit(ctx context.Context, from, to int64, totals project.Totals
 	if len(p.layout.Names) == 0 {
 		return done, nil
 	}
-	rows, err := p.contents.Rows(from, to)
+	rows, err := p.byRow.Rows(from, to)
 	if err != nil {
 		return done, fmt.Errorf("%s: %w", p.path, err)
 	}
 	defer rows.Close()
+	if _, ok := p.contents.(format.Records); ok {
+		totals = project.KeepTotals
+	}
 	total := int64(-1)
 	for seen := 0; ; seen++ {
 		if seen%256 == 0 && ctx.Err() != nil {

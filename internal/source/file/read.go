@@ -10,6 +10,7 @@ import (
 	"tidemark/internal/project"
 	"tidemark/internal/source"
 	"tidemark/internal/source/file/cell"
+	"tidemark/internal/source/file/format"
 )
 
 // read is one attempt to read a table.
@@ -98,6 +99,9 @@ func (r *read) run(ctx context.Context, target source.Target) (source.Outcome, e
 		case errors.Is(err, errRetype):
 			err = r.retype(ctx)
 		}
+		if errors.Is(err, format.ErrMoreNames) {
+			err = r.findNames(ctx)
+		}
 		if err != nil {
 			return source.Outcome{}, err
 		}
@@ -135,25 +139,53 @@ func (r *read) choose() source.Plan {
 func (r *read) prepare(ctx context.Context) error {
 	r.reading = slices.DeleteFunc(slices.Clone(r.pieces), func(p *piece) bool { return !r.whole && p.change == unchanged })
 	err := forEach(ctx, r.reading, func(p *piece) error {
-		err := p.open(r.table)
+		err := r.open(p)
 		if p.start = (progress{End: p.layout.Start}); !r.whole && p.change == grown {
 			p.start = p.resume
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	// A column that the project names may be one that only later records have.
+	if err = r.matchColumns(); err == nil {
+		if err = r.typeFromSample(ctx); !errors.Is(err, format.ErrMoreNames) {
+			return err
+		}
+	}
+	return r.findNames(ctx)
+}
+
+func (r *read) typeFromSample(ctx context.Context) error {
+	if err := r.sample(ctx); err != nil {
+		return err
+	}
+	err := r.chooseTypes()
+	if err != nil && !r.surveyed() {
+		return r.retype(ctx) // a later row may settle it
+	}
+	return err
+}
+
+// findNames looks for columns in every record, and starts over with them.
+func (r *read) findNames(ctx context.Context) error {
+	err := forEach(ctx, r.reading, func(p *piece) error {
+		if records, ok := p.contents.(format.Records); ok {
+			if err := records.FindNames(ctx, p.start.End); err != nil {
+				return fmt.Errorf("%s: %w", p.path, err)
+			}
+			p.takeLayout()
+		}
+		return nil
+	})
 	if err == nil {
 		err = r.matchColumns()
-	}
-	if err == nil {
-		err = r.sample(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	if err = r.chooseTypes(); err != nil && !r.surveyed() {
-		return r.retype(ctx) // a later row may settle it
-	}
-	return err
+	return r.typeFromSample(ctx)
 }
 
 // retype looks at every cell, so that one more pass is sure to be the last.

@@ -14,10 +14,21 @@ import (
 	"tidemark/internal/source"
 	"tidemark/internal/source/file/csv"
 	"tidemark/internal/source/file/format"
+	"tidemark/internal/source/file/jsonl"
+	"tidemark/internal/source/file/parquet"
+	"tidemark/internal/source/file/qvdfile"
+	"tidemark/internal/source/file/xlsx"
 )
 
 // formats are those that Discover looks for, by extension.
-var formats = map[string]format.Open{".csv": csv.Open, ".tsv": csv.Open, ".csv.gz": csv.Open, ".tsv.gz": csv.Open}
+var formats = map[string]format.Open{
+	".csv": csv.Open, ".tsv": csv.Open, ".csv.gz": csv.Open, ".tsv.gz": csv.Open,
+	".jsonl": jsonl.Open, ".ndjson": jsonl.Open, ".jsonl.gz": jsonl.Open, ".ndjson.gz": jsonl.Open,
+	".xlsx": xlsx.Open, ".xlsm": xlsx.Open, ".qvd": qvdfile.Open, ".parquet": parquet.Open,
+}
+
+// namedFormats apply only to files that the user has named. They may well refuse them.
+var namedFormats = map[string]format.Open{".json": jsonl.Open, ".json.gz": jsonl.Open, ".xls": xlsx.Open, ".xlsb": xlsx.Open, ".ods": xlsx.Open}
 
 // splitName returns a file's stem, and its extension in lower case, as in ".csv.gz".
 func splitName(path string) (stem, extension string) {
@@ -30,8 +41,11 @@ func splitName(path string) (stem, extension string) {
 
 // formatOf takes a file with an unknown extension for delimited text.
 func formatOf(path string) format.Open {
-	if _, extension := splitName(path); formats[extension] != nil {
-		return formats[extension]
+	_, extension := splitName(path)
+	for _, open := range []format.Open{formats[extension], namedFormats[extension]} {
+		if open != nil {
+			return open
+		}
 	}
 	return csv.Open
 }

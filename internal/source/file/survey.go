@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -18,9 +19,10 @@ const (
 
 // findings are what some rows look like.
 type findings struct {
-	evidence []cell.Evidence // by column
-	lastRow  *format.Row     // if it is open; whether it counts depends on the others
-	complete bool            // they are all the rows to read
+	evidence []cell.Evidence   // by column
+	observed []format.Observed // by column, in a file that is stored so
+	lastRow  *format.Row       // if it is open; whether it counts depends on the others
+	complete bool              // they are all the rows to read
 	rows     int64
 	end      int64 // the place of the last row seen
 }
@@ -29,24 +31,32 @@ func (r *read) surveyed() bool {
 	return !slices.ContainsFunc(r.reading, func(p *piece) bool { return !p.complete })
 }
 
-// observer returns a visitor that adds a file's rows to some findings.
-func (r *read) observer(p *piece, f *findings) func(*format.Row) {
-	type watched struct{ column, cell int }
-	var watch []watched
+// watched is a column whose type depends on a file's cells.
+type watched struct {
+	column int
+	format.Field
+}
+
+func (r *read) watched(p *piece) (watch []watched) {
 	for i, c := range r.columns {
 		if at, found := p.cells[c.key]; found && !c.fixed() {
-			watch = append(watch, watched{i, at})
+			watch = append(watch, watched{i, format.Field{Index: at, Type: c.Type, Rules: c.rules, NullText: r.table.NullText}})
 		}
 	}
+	return watch
+}
+
+// observer returns a visitor that adds a file's rows to some findings.
+func (r *read) observer(p *piece, f *findings) func(*format.Row) {
+	watch := r.watched(p)
 	return func(row *format.Row) {
 		if f.rows, f.end = f.rows+1, row.Place; row.Open {
 			f.lastRow = cloneRow(row)
 			return
 		}
-		for _, w := range watch {
-			if text := row.Cells[w.cell].Text; len(text) > 0 && string(text) != r.table.NullText {
-				f.evidence[w.column].Observe(text, row.Place, &r.columns[w.column].rules)
-			}
+		for i := range watch {
+			w := &watch[i]
+			w.Observe(&f.evidence[w.column], &row.Cells[w.Index], row.Place)
 		}
 	}
 }
@@ -58,7 +68,9 @@ func (r *read) newFindings() findings {
 // sample looks at the first rows of each file.
 func (r *read) sample(ctx context.Context) error {
 	return forEach(ctx, r.reading, func(p *piece) error {
-		p.findings = r.newFindings()
+		if p.findings = r.newFindings(); p.byColumn != nil {
+			return r.observeColumns(ctx, p)
+		}
 		observe, rows := r.observer(p, &p.findings), int64(max(sampleRows/len(r.reading), minSampleRows))
 		_, err := p.visit(ctx, p.start.End, toTheEnd, r.table.Totals, func(row *format.Row) error {
 			if p.rows >= rows || row.Place-p.start.End > sampleBytes {
@@ -107,7 +119,7 @@ func (r *read) estimateRows() (rows int64) {
 	for _, p := range r.reading {
 		share := 1.0
 		if seen := p.end - p.start.End; !p.complete && seen > 0 {
-			share = max(float64(p.stamp.Size-p.start.End)/float64(seen), 1)
+			share = max(float64(cmp.Or(p.layout.End, p.stamp.Size)-p.start.End)/float64(seen), 1)
 		}
 		rows += int64(float64(p.rows) * share)
 	}

@@ -15,19 +15,19 @@ func (r *read) examineGrowth(p *piece) error {
 	if p.change != grown {
 		return nil
 	}
-	if err := p.open(r.table); err != nil {
+	if err := r.open(p); err != nil {
 		return err
 	}
 	// The file as it was is still there, as the start of this one.
 	before, err := formatOf(p.path)(format.File{Path: p.path, Size: p.old.Stamp.Size}, r.table.FileOptions)
-	if err != nil || !resumes(before.Layout(), p.layout) {
+	if err != nil || p.layout.Resumes == "" || before.Layout().Resumes != p.layout.Resumes {
 		p.change = rewritten
 		return nil //nolint:nilerr // under other options it need not be readable
 	}
 	p.resume = progress{Rows: p.old.Rows, End: p.old.End}
 	if p.old.Open {
-		was, _ := rowAt(before, p.old.End)
-		now, end := rowAt(p.contents, p.old.End)
+		was, _ := rowAt(before.(format.ByRow), p.old.End)
+		now, end := rowAt(p.byRow, p.old.End)
 		if was != nil && now != nil && !now.Open && slices.EqualFunc(was.Cells, now.Cells, sameCell) {
 			p.resume.End = end
 		} else {
@@ -36,25 +36,16 @@ func (r *read) examineGrowth(p *piece) error {
 		}
 	}
 	// Finishing a row completes a batch; anything else makes a new one.
-	if r.table.Batches && p.halfRow == nil && !p.old.Unfinished && p.hasRowsAfter(p.resume.End) {
+	if r.table.Batches && p.halfRow == nil && !p.old.Unfinished && p.hasRowsFrom(p.resume.End) {
 		p.change = rewritten
 	}
 	return nil
 }
 
-func resumes(before, now format.Layout) bool {
-	return now.Resumes != "" && now.Resumes == before.Resumes && slices.Equal(now.Names, before.Names)
-}
-
 func sameCell(a, b format.Cell) bool { return a.Quoted == b.Quoted && bytes.Equal(a.Text, b.Text) }
 
-func (p *piece) hasRowsAfter(place int64) bool {
-	row, _ := rowAt(p.contents, place)
-	return row != nil
-}
-
 // rowAt returns the first row from a place on, if it is sound, and the place after it.
-func rowAt(contents format.Contents, place int64) (*format.Row, int64) {
+func rowAt(contents format.ByRow, place int64) (*format.Row, int64) {
 	rows, err := contents.Rows(place, toTheEnd)
 	if err != nil {
 		return nil, 0
@@ -82,13 +73,14 @@ func (r *read) halfRows() (batches []*schema.Batch) {
 		if p.halfRow == nil {
 			continue
 		}
-		var fields []field
+		var fields []format.Field
+		var columns []column
 		for _, held := range r.held.Columns {
 			c := r.newColumn(held)
 			c.untyped = slices.Contains(r.last.Untyped, c.key)
-			fields = append(fields, r.newField(p, &c, p.old.Styles[c.key]))
+			columns, fields = append(columns, c), append(fields, r.newField(p, &c, p.old.Styles[c.key]))
 		}
-		if batch := schema.NewBatch(r.held.Columns); appendRow(batch, fields, p.halfRow) < 0 {
+		if batch := schema.NewBatch(r.held.Columns); p.appendRow(batch, columns, fields, p.halfRow) < 0 {
 			batch.EndRow()
 			batches = append(batches, batch)
 		}

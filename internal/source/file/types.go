@@ -33,7 +33,7 @@ func (r *read) chooseTypes() error {
 func (r *read) typeColumns() (doubt error) {
 	proofs := make([]proof, len(r.reading))
 	for i, p := range r.reading {
-		proofs[i], p.fields = newProof(p), make([]field, len(r.columns))
+		proofs[i], p.fields = newProof(p), make([]format.Field, len(r.columns))
 		p.mark.Styles = maps.Clone(r.boundStyles(p))
 	}
 	r.remarks = nil
@@ -87,8 +87,10 @@ func (r *read) typeColumn(index int, proofs []proof) error {
 		styles[i] = r.rules.Or(r.boundStyles(p)[c.key]).Or(e.Bearing(styles[i].Or(proofs[i].file).Or(usual)))
 		need, isText = need.With(e.Need(styles[i])), isText || e.IsText()
 	}
-	switch {
+	switch stated := r.stated(index); {
 	case c.rules.Declared:
+	case stated != schema.Type{}:
+		c.Type = need.Widen(common(c.held, stated))
 	case c.held == schema.Type{}:
 		c.Type, c.untyped = need.Type(), need.Empty() && !c.fileName
 	default:
@@ -161,6 +163,12 @@ func (r *read) remarkOnType(index int, need cell.Need) {
 	c := &r.columns[index]
 	if c.rules.Declared || c.Type == c.held {
 		return
+	}
+	for _, p := range r.reading {
+		if p.observed != nil && p.observed[index].Note != "" {
+			r.remarks = append(r.remarks, p.name+": "+p.observed[index].Note)
+			return
+		}
 	}
 	remark := ""
 	if c.held != (schema.Type{}) {

@@ -73,6 +73,12 @@ func (e *Evidence) Observe(text []byte, at int64, rules *Rules) {
 		e.typed++
 		return
 	}
+	e.addStray(text, at)
+}
+
+func (e *Evidence) add(need Need) { e.need, e.typed = e.need.With(need), e.typed+1 }
+
+func (e *Evidence) addStray(text []byte, at int64) {
 	if e.strays++; e.stray == nil {
 		e.stray = Sight(text, at)
 	}
@@ -85,10 +91,10 @@ func (e *Evidence) observeTyped(text []byte, at int64, rules *Rules) bool {
 		e.need = e.need.With(m.need())
 		return true
 	}
-	if e.observeNumber(text, at, rules.Declared) || e.observeMoment(text, at) {
+	if e.observeNumber(text, at, rules) || e.observeMoment(text, at) {
 		return true
 	}
-	if _, ok := parseBool(text, false); ok {
+	if _, ok := parseBool(text, false); ok && !rules.strings {
 		e.need = e.need.With(Need{Class: Bool})
 		return true
 	}
@@ -99,17 +105,18 @@ func (e *Evidence) observeTyped(text []byte, at int64, rules *Rules) bool {
 	return false
 }
 
-func (e *Evidence) observeNumber(text []byte, at int64, declared bool) bool {
+func (e *Evidence) observeNumber(text []byte, at int64, rules *Rules) bool {
 	var n number
+	declared, unclear := rules.Declared || rules.exponents, clearNumber.onlyIf(rules.strings)
 	point, comma := Need{Class: Text}, Need{Class: Text}
 	if n.parse(text, Point, declared) {
-		if point = n.need(); !n.styled {
+		if point = n.need().without(unclear); !n.styled {
 			e.need = e.need.With(point)
 			return true
 		}
 	}
 	if n.parse(text, Comma, declared) {
-		comma, e.CommaFraction = n.need(), e.CommaFraction || n.fraction
+		comma, e.CommaFraction = n.need().without(unclear), e.CommaFraction || n.fraction
 	} else if point.Class == Text {
 		return false
 	}
@@ -164,6 +171,9 @@ func (c *Choice) need(second, open bool) Need {
 
 // IsText reports whether the column is text in any style.
 func (e *Evidence) IsText() bool { return e.need.Class == Text }
+
+// Settled reports whether no further cell can matter.
+func (e *Evidence) Settled() bool { return e.strays >= enoughStrays }
 
 // Stray returns the first of the few cells that make text of a column of numbers or dates, if any.
 func (e *Evidence) Stray() *Sighting {

@@ -12,6 +12,8 @@ const (
 	Number
 	Moment
 	Clock
+	Duration
+	Structure
 	Text
 )
 
@@ -21,6 +23,8 @@ func (c Class) with(other Class) Class {
 		return other
 	case other == None, other == c:
 		return c
+	case min(c, other) == Clock && max(c, other) == Duration:
+		return Duration
 	}
 	return Text
 }
@@ -39,6 +43,8 @@ const (
 	zoned
 	unzoned
 	infinite
+	binary // a double that stands for no decimal
+	faulty
 )
 
 // Need is what a type must hold to take some cells without loss.
@@ -56,6 +62,8 @@ func (n Need) With(other Need) Need {
 }
 
 func (n Need) has(t trait) bool { return n.traits&t != 0 }
+
+func (n Need) without(t trait) Need { n.traits &^= t; return n }
 
 func (t trait) onlyIf(condition bool) trait {
 	if condition {
@@ -98,9 +106,15 @@ func (n Need) Type() schema.Type {
 		return schema.Of(schema.Bool)
 	case n.Class == Clock:
 		return schema.Of(schema.Time)
+	case n.Class == Duration:
+		return schema.Of(schema.Interval)
+	case n.Class == Structure:
+		return schema.Of(schema.JSON)
 	case n.Class == Moment:
 		return schema.Of(n.momentKind())
 	case n.Class != Number, !n.has(clearNumber):
+	case n.has(binary) && !n.has(pastFloat):
+		return schema.Of(schema.Float64)
 	case n.scale == 0 && !n.has(pastInt64):
 		return schema.Of(schema.Int64)
 	case n.whole+n.scale <= 18:
@@ -137,13 +151,13 @@ func (n Need) momentKind() schema.Kind {
 // takes both them and the values held.
 func (n Need) Widen(held schema.Type) schema.Type {
 	switch {
-	case n.Empty():
+	case n.Empty(), n == Need{traits: faulty}:
 		return held
 	case held.IsMoment():
 		return n.With(heldMoments[held.Kind]).Type()
 	case n.Class == Number && !n.has(infinite):
 		return n.widenNumber(held)
-	case n.Type() == held:
+	case n.Type() == held, n.Class == Clock && held == schema.Of(schema.Interval):
 		return held
 	}
 	return schema.Of(schema.Text)

@@ -20,7 +20,7 @@ type Parser struct {
 
 // Parses reports whether cells can be read as a type.
 func Parses(t schema.Type) bool {
-	return t.Dims == 0 && t.Kind != schema.Other && t.Kind != schema.TimeTZ && t.Kind != schema.Interval
+	return t.Dims == 0 && t.Kind != schema.Other && t.Kind != schema.TimeTZ
 }
 
 // NewParser returns a parser for a type that Parses. One for the zero type takes no value.
@@ -53,7 +53,7 @@ func (p *Parser) Append(v *schema.Vector, text []byte) bool {
 		return p.appendMoment(v, text)
 	case schema.Time, schema.Timestamp, schema.TimestampNS, schema.TimestampTZ:
 		return p.appendMoment(v, text)
-	case schema.Bool, schema.JSON, schema.UUID, schema.Other:
+	case schema.Bool, schema.JSON, schema.UUID, schema.Interval, schema.TimeTZ, schema.Other:
 		return p.appendWord(v, text)
 	}
 	return p.appendNumber(v, text)
@@ -71,6 +71,11 @@ func (p *Parser) appendWord(v *schema.Vector, text []byte) bool {
 			v.AppendUUID(value)
 			return true
 		}
+	case schema.Interval:
+		if micros, ok := parseSpan(text); ok {
+			v.AppendInterval(0, 0, micros)
+			return true
+		}
 	case schema.JSON:
 		if json.Valid(text) {
 			v.AppendBytes(text)
@@ -85,7 +90,7 @@ func (p *Parser) appendDecimal(v *schema.Vector, text []byte) bool {
 	high := value >> 63
 	if !ok {
 		var n number
-		if !n.parse(text, p.rules.Decimal, p.rules.Declared) {
+		if !n.parse(text, p.rules.Decimal, p.rules.Declared || p.rules.exponents) {
 			return false
 		}
 		var low uint64
@@ -102,7 +107,7 @@ func (p *Parser) appendDecimal(v *schema.Vector, text []byte) bool {
 
 func (p *Parser) appendNumber(v *schema.Vector, text []byte) bool {
 	var n number
-	parsed, width := n.parse(text, p.rules.Decimal, p.rules.Declared), p.typ.Width()
+	parsed, width := n.parse(text, p.rules.Decimal, p.rules.Declared || p.rules.exponents), p.typ.Width()
 	if p.typ.IsFloat() {
 		value, ok := notFinite(text)
 		if parsed {

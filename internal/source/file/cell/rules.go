@@ -38,6 +38,8 @@ type Rules struct {
 	// Declared cells have a type from `types`, so `007` is a number rather than a code.
 	Declared bool
 	layout   string // date_format, as package time spells it
+	// Of the cells of a kind: 1E5 is a number; numbers and booleans are not what they look like.
+	exponents, strings bool
 }
 
 var (

@@ -16,6 +16,7 @@ import (
 	"tidemark/internal/project"
 	"tidemark/internal/source/file/cell"
 	"tidemark/internal/source/file/format"
+	"tidemark/internal/source/file/text"
 )
 
 // topBytes ends the search for the header early in a file of long rows.
@@ -26,11 +27,11 @@ var preamble = regexp.MustCompile(`^\x{feff}?(?:"?(?i:sep)=([\t -~])"?[,;\t]*(?:
 
 // Open finds a file's encoding, delimiter and header.
 func Open(file format.File, options project.FileOptions) (format.Contents, error) {
-	text, err := newText(file, options.Encoding)
+	input, err := text.New(file, options.Encoding)
 	if err != nil {
 		return nil, err
 	}
-	head, err := text.head(256)
+	head, err := input.Head(256)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +42,7 @@ func Open(file format.File, options project.FileOptions) (format.Contents, error
 	}
 	var best *top
 	for _, delimiter := range delimiters {
-		t := &top{contents: contents{text: text, dialect: dialect{delimiter, options.Comment}}}
+		t := &top{contents: contents{File: input, dialect: dialect{delimiter, options.Comment}}}
 		t.read(match[0], options.Header)
 		if best == nil || t.beats(best) {
 			best = t
@@ -110,22 +111,22 @@ func (t *top) readRows(line int) error {
 	for lastLine := line - 1; len(t.rows) < format.TopRows && (s.place() < topBytes || len(t.rows) < 3); {
 		err := s.scan()
 		if err == nil {
-			err = t.check(s.raw)
+			err = t.Check(s.raw)
 		}
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return t.errorAt(s.row.Place, err)
+			return t.ErrorAt(s.row.Place, err)
 		}
 		row := format.TopRow{Cells: make([]string, len(s.row.Cells)), Line: line + s.lines}
 		for i, c := range s.row.Cells {
 			row.Cells[i] = strings.TrimSpace(string(c.Text))
 		}
-		var inside lineCounter
+		var inside text.LineCounter
 		_, _ = inside.Write(s.raw)
-		line += inside.ends
+		line += inside.Ends
 		if row.Width() > 0 {
-			row.AfterGap, lastLine = row.Line > lastLine+1, row.Line+inside.ends
+			row.AfterGap, lastLine = row.Line > lastLine+1, row.Line+inside.Ends
 			t.rows, t.ends = append(t.rows, row), append(t.ends, s.row.Place+int64(len(s.raw)))
 		}
 	}
@@ -160,14 +161,11 @@ func (t *top) finish(headerOption string) (format.Contents, error) {
 		return nil, errors.New("the file is not text, or is UTF-16 with no byte order mark; if so, set `encoding: utf-16le`")
 	}
 	notes, err := t.header.Check(t.rows, headerOption)
-	if t.guessed {
-		notes = append(notes, fmt.Sprintf("the file is not UTF-8 and is read as %s; `encoding` names another", t.charset))
-	}
 	if t.header.Row >= 0 {
 		c.layout.Start = t.ends[t.header.Row]
 	}
-	c.layout.Names, c.layout.Notes = t.header.Names, notes
-	c.layout.Resumes = fmt.Sprint(t.delimiter, c.layout.Start)
+	c.layout.Names, c.layout.Notes = t.header.Names, append(notes, t.Notes()...)
+	c.layout.Resumes = fmt.Sprintf("%c %d %q", t.delimiter, c.layout.Start, c.layout.Names)
 	c.layout.Habit = map[byte]cell.Habit{',': cell.Points, ';': cell.NoHabit}[t.delimiter]
 	return &c, err
 }

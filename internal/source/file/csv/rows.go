@@ -9,38 +9,23 @@ import (
 	"slices"
 
 	"tidemark/internal/source/file/format"
+	"tidemark/internal/source/file/text"
 )
 
 // bufferBytes is how much is read at a time. It fits a processor's cache.
 const bufferBytes = 256 << 10
 
 type contents struct {
-	*text
+	*text.File
 	dialect
 	layout format.Layout
 }
 
 func (c *contents) Layout() format.Layout { return c.layout }
 
-func (c *contents) Locate(place int64) string { return fmt.Sprintf("line %d", c.line(place)) }
-
-func (c *contents) errorAt(place int64, err error) error {
-	return &placedError{c, place, err}
-}
-
-// placedError counts lines only if it is shown, since that reads the file up to there.
-type placedError struct {
-	contents *contents
-	place    int64
-	err      error
-}
-
-func (e *placedError) Error() string { return fmt.Sprintf("%s: %v", e.contents.Locate(e.place), e.err) }
-func (e *placedError) Unwrap() error { return e.err }
-
 func (c *contents) scanner(from, to, buffer int64) (*scanner, io.Closer, error) {
-	input, file, err := c.open(from)
-	if c.seekable() {
+	input, file, err := c.Open(from)
+	if c.Seekable() {
 		buffer = min(buffer, max(c.Size-from, 0)+1)
 	}
 	return &scanner{dialect: c.dialect, input: input, buffer: make([]byte, 0, buffer), base: from, limit: to}, file, err
@@ -70,7 +55,7 @@ func (r *rows) Next() (*format.Row, error) {
 			if isBlank(s.row.Cells) {
 				continue
 			}
-			if err = r.contents.check(s.raw); err == nil && len(s.row.Cells) != width {
+			if err = r.contents.Check(s.raw); err == nil && len(s.row.Cells) != width {
 				err = checkWidth(s.row.Cells, width)
 			}
 		}
@@ -83,7 +68,7 @@ func (r *rows) Next() (*format.Row, error) {
 		case r.isUnfinished(err):
 			return nil, format.ErrUnfinished
 		}
-		return nil, r.contents.errorAt(s.row.Place, err)
+		return nil, r.contents.ErrorAt(s.row.Place, err)
 	}
 }
 
@@ -98,7 +83,7 @@ func (r *rows) isUnfinished(err error) bool {
 	if !s.row.Open {
 		return false
 	}
-	return len(s.row.Cells) < len(r.contents.layout.Names) || r.contents.endsInsideCharacter(s.raw)
+	return len(s.row.Cells) < len(r.contents.layout.Names) || r.contents.EndsInsideCharacter(s.raw)
 }
 
 func isBlank(cells []format.Cell) bool {
@@ -122,29 +107,13 @@ func checkWidth(cells []format.Cell, width int) error {
 }
 
 func (c *contents) Split(from int64, n int) ([]int64, error) {
-	var places []int64
-	for i := int64(1); i < int64(n) && c.seekable(); i++ {
-		place, err := c.guessRowStart(from + (c.Size-from)*i/int64(n))
-		if err != nil {
-			return nil, err
-		}
-		if place > from && (places == nil || place > places[len(places)-1]) {
-			places = append(places, place)
-		}
-	}
-	return places, nil
+	return c.File.Split(from, n, c.guessRowStart)
 }
 
-// guessRowStart returns the start of a line near a place that is followed by
-// sound rows, or 0. It may yet be inside a quoted cell.
-func (c *contents) guessRowStart(near int64) (int64, error) {
-	const windowBytes, tries, rowsWanted = 1 << 20, 200, 20
-	input, file, err := c.open(near)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	window, err := io.ReadAll(io.LimitReader(input, windowBytes))
+// guessRowStart returns the start of an early line that is followed by sound
+// rows, or 0. It may yet be inside a quoted cell.
+func (c *contents) guessRowStart(window []byte) int {
+	const tries, rowsWanted = 200, 20
 	for try, start := 0, findEnd(window, 0, '\n')+1; try < tries && start < len(window); try++ {
 		s := scanner{dialect: c.dialect, buffer: window[start:], limit: math.MaxInt64, atEnd: true}
 		sound, failure := 0, s.scan()
@@ -158,9 +127,9 @@ func (c *contents) guessRowStart(near int64) (int64, error) {
 			sound++
 		}
 		if sound == rowsWanted || sound > 0 && (s.row.Open || errors.Is(failure, errOpenQuote)) {
-			return near + int64(start), nil
+			return start
 		}
 		start = findEnd(window, start, '\n') + 1
 	}
-	return 0, err
+	return 0
 }

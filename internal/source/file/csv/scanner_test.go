@@ -72,7 +72,7 @@ func FuzzOpen(f *testing.F) {
 			}
 			seen[strings.ToLower(name)] = true
 		}
-		rows, err := contents.Rows(layout.Start, math.MaxInt64)
+		rows, err := contents.(format.ByRow).Rows(layout.Start, math.MaxInt64)
 		if err != nil {
 			t.Fatal(err)
 		}

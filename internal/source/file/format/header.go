@@ -64,7 +64,7 @@ func FindHeader(rows []TopRow, option string) (Header, error) {
 			width = max(width, min(below.Width(), len(cells)))
 		}
 	}
-	return Header{Names: nameColumns(cells, width), Row: row}, nil
+	return Header{Names: NameColumns(cells, width), Row: row}, nil
 }
 
 // Check refuses a header that was not named by the user and looks like data,
@@ -153,8 +153,8 @@ func compareWithBelow(rows []TopRow) (alike, unlike bool) {
 	return alike, unlike
 }
 
-// nameColumns names a blank column after its position, and numbers repeats.
-func nameColumns(cells []string, width int) []string {
+// NameColumns names a blank column after its position, and numbers repeats.
+func NameColumns(cells []string, width int) []string {
 	names := make([]string, width)
 	copy(names, cells)
 	written := map[string]bool{}

@@ -1,4 +1,5 @@
-package csv
+// Package text reads a file as UTF-8, for the formats that are text.
+package text
 
 import (
 	"bytes"
@@ -20,8 +21,8 @@ import (
 // headBytes is how much of a file's start shows its encoding.
 const headBytes = 1 << 20
 
-// text is a file as UTF-8. Its places are offsets in that text.
-type text struct {
+// File is a file as UTF-8. Its places are offsets in that text.
+type File struct {
 	format.File
 	zipped   bool
 	encoding encoding.Encoding // nil for UTF-8, which is checked row by row
@@ -29,12 +30,13 @@ type text struct {
 	guessed  bool
 }
 
-func newText(file format.File, label string) (*text, error) {
+// New finds out how a file is packed and encoded. The label, if any, names its encoding.
+func New(file format.File, label string) (*File, error) {
 	if known, _ := charset.Lookup(label); label != "" && known == nil {
 		return nil, fmt.Errorf("`encoding` is %q; write a name such as utf-8, utf-16le, windows-1252 or shift_jis", label)
 	}
-	t := &text{File: file, zipped: strings.HasSuffix(strings.ToLower(file.Path), ".gz")}
-	head, err := t.head(headBytes)
+	t := &File{File: file, zipped: strings.HasSuffix(strings.ToLower(file.Path), ".gz")}
+	head, err := t.Head(headBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -52,9 +54,9 @@ func newText(file format.File, label string) (*text, error) {
 	return t, nil
 }
 
-// check refuses a record whose bytes did not decode, and UTF-8 in a file that
+// Check refuses a record whose bytes did not decode, and UTF-8 in a file that
 // started out in another encoding.
-func (t *text) check(record []byte) error {
+func (t *File) Check(record []byte) error {
 	switch {
 	case t.encoding == nil && !utf8.Valid(record), t.encoding != nil && bytes.Contains(record, []byte("\ufffd")):
 		return fmt.Errorf("the text is not valid %s; name the file's encoding with `encoding`, such as windows-1252", t.charset)
@@ -66,8 +68,8 @@ func (t *text) check(record []byte) error {
 	return nil
 }
 
-// endsInsideCharacter reports whether a record's last character is cut short.
-func (t *text) endsInsideCharacter(record []byte) bool {
+// EndsInsideCharacter reports whether a record's last character is cut short.
+func (t *File) EndsInsideCharacter(record []byte) bool {
 	if t.encoding != nil {
 		return bytes.HasSuffix(record, []byte("\ufffd"))
 	}
@@ -78,15 +80,16 @@ func (t *text) endsInsideCharacter(record []byte) bool {
 	return !utf8.FullRune(record[last:])
 }
 
-func (t *text) seekable() bool { return !t.zipped && t.encoding == nil }
+// Seekable reports whether a read can start anywhere at no cost.
+func (t *File) Seekable() bool { return !t.zipped && t.encoding == nil }
 
-// open reads the text from a place on.
-func (t *text) open(from int64) (io.Reader, io.Closer, error) {
+// Open reads the text from a place on.
+func (t *File) Open(from int64) (io.Reader, io.Closer, error) {
 	file, err := os.Open(t.Path)
 	if err != nil {
 		return nil, nil, err
 	}
-	if t.seekable() {
+	if t.Seekable() {
 		return io.NewSectionReader(file, from, t.Size-from), file, nil
 	}
 	var input io.Reader = io.NewSectionReader(file, 0, t.Size)
@@ -102,8 +105,11 @@ func (t *text) open(from int64) (io.Reader, io.Closer, error) {
 	return input, file, nil
 }
 
-func (t *text) head(size int64) ([]byte, error) {
-	input, file, err := t.open(0)
+// Head returns the start of the text.
+func (t *File) Head(size int64) ([]byte, error) { return t.read(0, size) }
+
+func (t *File) read(from, size int64) ([]byte, error) {
+	input, file, err := t.Open(from)
 	if err != nil {
 		return nil, err
 	}
@@ -113,31 +119,72 @@ func (t *text) head(size int64) ([]byte, error) {
 	return head.Bytes(), err
 }
 
+// Notes tells the user of an encoding that was guessed.
+func (t *File) Notes() []string {
+	if !t.guessed {
+		return nil
+	}
+	return []string{fmt.Sprintf("the file is not UTF-8 and is read as %s; `encoding` names another", t.charset)}
+}
+
+// Locate names the line at a place.
+func (t *File) Locate(place int64) string { return fmt.Sprintf("line %d", t.line(place)) }
+
+// ErrorAt adds the line at a place to an error.
+func (t *File) ErrorAt(place int64, err error) error { return &placedError{t, place, err} }
+
+// placedError counts lines only if it is shown, since that reads the file up to there.
+type placedError struct {
+	file  *File
+	place int64
+	err   error
+}
+
+func (e *placedError) Error() string { return fmt.Sprintf("%s: %v", e.file.Locate(e.place), e.err) }
+func (e *placedError) Unwrap() error { return e.err }
+
+// Split cuts the text from a place on at the starts of rows that guess finds
+// in a window of it. Guess returns 0 for none.
+func (t *File) Split(from int64, n int, guess func(window []byte) int) (places []int64, err error) {
+	const windowBytes = 1 << 20
+	for i, last := int64(1), from; i < int64(n) && t.Seekable(); i++ {
+		near := from + (t.Size-from)*i/int64(n)
+		window, err := t.read(near, windowBytes)
+		if err != nil {
+			return nil, err
+		}
+		if start := int64(guess(window)); start > 0 && near+start > last {
+			places, last = append(places, near+start), near+start
+		}
+	}
+	return places, nil
+}
+
 // line returns the number of the line at a place, or 0 if the file is gone.
-func (t *text) line(place int64) int {
-	input, file, err := t.open(0)
+func (t *File) line(place int64) int {
+	input, file, err := t.Open(0)
 	if err != nil {
 		return 0
 	}
 	defer file.Close()
-	var lines lineCounter
+	var lines LineCounter
 	if _, err := io.CopyN(&lines, input, place); err != nil {
 		return 0
 	}
-	return lines.ends + 1
+	return lines.Ends + 1
 }
 
-// lineCounter counts the line ends written to it: CR, LF and CRLF.
-type lineCounter struct {
-	ends    int
+// LineCounter counts the line ends written to it: CR, LF and CRLF.
+type LineCounter struct {
+	Ends    int
 	afterCR bool
 }
 
-func (c *lineCounter) Write(p []byte) (int, error) {
+func (c *LineCounter) Write(p []byte) (int, error) {
 	if len(p) > 0 {
-		c.ends += bytes.Count(p, []byte("\n")) + bytes.Count(p, []byte("\r")) - bytes.Count(p, []byte("\r\n"))
+		c.Ends += bytes.Count(p, []byte("\n")) + bytes.Count(p, []byte("\r")) - bytes.Count(p, []byte("\r\n"))
 		if c.afterCR && p[0] == '\n' {
-			c.ends--
+			c.Ends--
 		}
 		c.afterCR = p[len(p)-1] == '\r'
 	}
