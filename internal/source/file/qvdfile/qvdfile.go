@@ -50,7 +50,7 @@ func Open(file format.File, options project.FileOptions) (format.Contents, error
 	for i := range c.header.Fields {
 		f := &c.header.Fields[i]
 		if slices.ContainsFunc(options.Duals, func(name string) bool { return strings.EqualFold(name, f.Name) }) {
-			c.columns, names = append(c.columns, column{Field: f, numbers: declared(f), part: textPart}, column{Field: f, numbers: plain, part: numberPart})
+			c.columns = append(c.columns, column{Field: f, numbers: declared(f), part: textPart}, column{Field: f, numbers: plain, part: numberPart})
 			names = append(names, f.Name, f.Name+numberSuffix)
 		} else {
 			c.columns, names = append(c.columns, column{Field: f, numbers: declared(f)}), append(names, f.Name)
