@@ -19,8 +19,9 @@ import (
 
 // The exit codes other than 0.
 const (
-	exitFailed = 1
-	exitUsage  = 2 // wrong usage or project
+	exitFailed  = 1
+	exitUsage   = 2 // wrong usage or project
+	exitDiffers = 3 // verify found a difference
 )
 
 // exitCode ends a command that has already said why.
@@ -77,8 +78,8 @@ func (a *app) root() *cobra.Command {
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVarP(&a.dir, "project", "p", ".", "the project's folder")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "report as JSON")
-	root.AddCommand(a.initCommand(), a.checkCommand(), a.refreshCommand(), a.statusCommand(), a.explainCommand(), a.logCommand(), a.queryCommand(), a.cubeCommand(), a.archiveCommand(), a.captureCommand())
-	root.AddCommand(a.publishCommand())
+	root.AddCommand(a.initCommand(), a.checkCommand(), a.refreshCommand(), a.statusCommand(), a.explainCommand(), a.logCommand(), a.queryCommand(), a.cubeCommand(), a.archiveCommand(),
+		a.verifyCommand(), a.backfillCommand(), a.pruneCommand(), a.resetCommand(), a.renameCommand(), a.dropCommand(), a.captureCommand(), a.publishCommand())
 	return root
 }
 

@@ -8,10 +8,12 @@ import (
 
 	"tidemark/internal/engine"
 	"tidemark/internal/mart"
+	"tidemark/internal/project"
 )
 
 func (a *app) logCommand() *cobra.Command {
 	var filter mart.RecordFilter
+	var forget bool
 	command := &cobra.Command{
 		Use:   "log [NAME]",
 		Short: "Show batches and their steps, newest first",
@@ -19,6 +21,9 @@ func (a *app) logCommand() *cobra.Command {
 		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 			if len(args) > 0 {
 				filter.Object = args[0]
+			}
+			if forget {
+				return a.clearLog(ctx, e, filter)
 			}
 			records, err := e.Log(ctx, filter)
 			if err != nil {
@@ -34,7 +39,20 @@ func (a *app) logCommand() *cobra.Command {
 	command.Flags().Int64Var(&filter.Batch, "batch", 0, "only this batch")
 	command.Flags().BoolVar(&filter.Failed, "failed", false, "only what did not succeed")
 	command.Flags().IntVar(&filter.Limit, "limit", 20, "the most batches to show; 0 for all")
+	command.Flags().StringVar(&filter.Object, "object", "", "only this object, as NAME does")
+	command.Flags().BoolVar(&forget, "clear", false, "forget the batch that --batch names, or all")
 	return command
+}
+
+func (a *app) clearLog(ctx context.Context, e *engine.Engine, filter mart.RecordFilter) error {
+	if filter.Object != "" || filter.Failed {
+		return project.Problemf("--clear forgets whole batches, so it goes with --batch only")
+	}
+	cleared, err := e.ClearLog(ctx, filter.Batch)
+	if err != nil {
+		return err
+	}
+	return report(a, map[string]int64{"cleared": cleared}, func(p *page) { p.linef("cleared %d batches", cleared) })
 }
 
 func (p *page) record(r mart.Record) {

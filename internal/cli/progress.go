@@ -87,13 +87,14 @@ func (r *read) pace(rows, total int64) string {
 	return text
 }
 
-// finish takes the bars off the screen.
+// finish takes the bars off the screen. Later reads get new ones.
 func (p *progress) finish() {
-	if p.bars == nil {
-		return
+	if p.bars != nil {
+		for _, r := range p.reads {
+			r.bar.Abort(true)
+		}
+		p.bars.Wait()
 	}
-	for _, r := range p.reads {
-		r.bar.Abort(true)
-	}
-	p.bars.Wait()
+	p.bars = nil
+	clear(p.reads)
 }

@@ -24,11 +24,17 @@ func (a *app) refreshCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.reportBatch(record.Record, record.Outputs...)
+			if err := a.reportBatch(record.Record, record.Outputs...); err != nil || request.Group == "" || request.DryRun {
+				return err
+			}
+			return a.verifyGroup(ctx, e, request.Group)
 		}),
 	}
 	flags := command.Flags()
 	flags.BoolVar(&request.Full, "full", false, "read or recompute the named objects whole; kept rows and history stay")
+	flags.StringVar(&request.Group, "group", "", "refresh this group's objects, then verify those that it lists for that")
+	flags.StringVar(&request.Criteria, "criteria", "", "refresh only the rows that meet this criteria")
+	flags.StringVar(&request.Where, "where", "", "refresh only the rows that meet this SQL condition")
 	flags.BoolVar(&request.AllowEmpty, "allow-empty", false, "let a mirror follow a source that reads as empty")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "show what would change, and change nothing")
 	return command

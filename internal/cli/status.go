@@ -49,7 +49,10 @@ func (p *page) detail(s engine.Status) {
 	p.fields("name", s.Name, "kind", strings.TrimSpace(string(s.Kind)+" "+string(s.Role)), "status", string(s.Status), "reason", s.Reason, "rows", number(s.Rows),
 		"mode", string(s.Mode), "refresh", string(s.Refresh), "key", strings.Join(s.Key, ", "), "cursor", s.Cursor, "capture", describeCapture(s.Capture),
 		"loaded until", s.LoadedUntil, "last refresh", moment(s.LastRefresh), "last change", moment(s.LastChange),
-		"last error", s.LastError, "read by", strings.Join(s.Readers, ", "))
+		"last error", s.LastError, "read by", strings.Join(s.Readers, ", "), "groups", strings.Join(s.Groups, ", "),
+		"active", yesOrNo(s.Active), "in progress", yesOrNo(s.InProgress), "follows deletes", yesOrNo(s.FollowsDeletes),
+		"storage", strings.Join(s.Storage, ", "), "loaded at", s.LoadedAt, "criteria", s.Criteria, "method", s.Method,
+		"statement", strings.Join(strings.Fields(s.Statement), " "), "notes", strings.TrimSpace(s.Notes))
 	if len(s.Inputs) == 0 {
 		return
 	}

@@ -23,11 +23,11 @@ type killer struct {
 	span time.Duration // about as long as a refresh takes
 }
 
-// refresh keeps starting a refresh until one ends before it is killed.
-func (k *killer) refresh(afterKill func()) (kills int) {
+// run keeps starting a command until one ends before it is killed.
+func (k *killer) run(afterKill func(), args ...string) (kills int) {
 	for ; ; kills++ {
 		var output strings.Builder
-		command := k.Command("refresh")
+		command := k.Command(args...)
 		command.Stderr = &output
 		start := time.Now()
 		k.Must(command.Start())
@@ -62,11 +62,11 @@ entities:
 	k := &killer{p, rand.New(rand.NewPCG(1, 0)), 200 * time.Millisecond}
 	kills := 0
 	for round := 1; kills < 12*len(harness.Seeds(1)); round++ {
-		kills += k.refresh(func() {
+		kills += k.run(func() {
 			if len(p.Rows("show tables")) == 5 && len(p.Rows("from _tidemark.objects")) > 0 { // all of a batch, or none
 				p.Expect("select (select count(*) from events) = (select count(*) from lines), (select sum(n) from totals where is_current) = (select count(*) from mirrored)", "true|true")
 			}
-		})
+		}, "refresh")
 		const summary = "select count(*), sum(id), sum(v * (id % 100)) from "
 		p.Expect(summary+"mirrored", harness.Lines(db.Rows(summary+"t"))...)
 		p.Expect("select count(*), count(distinct id) from upserted", fmt.Sprintf("%d|%[1]d", 130000+(round-1)*10))

@@ -59,10 +59,14 @@ func (e *Engine) Check(ctx context.Context) (findings []Finding, err error) {
 	}
 	tried, mistakes := e.checkOutputs(ctx, l)
 	findings, problems = append(findings, tried...), append(problems, mistakes...)
-	findings = append(findings, finding("mart", "mart", e.project.Mart, e.withMart(ctx, reading, func(m mart.Mart) error {
-		_, err := m.States(ctx)
+	var strays []string
+	findings = append(findings, finding("mart", "mart", e.project.Mart, e.withMart(ctx, reading, func(m mart.Mart) (err error) {
+		strays, err = (&load.Loader{Project: e.project, Mart: m}).Strays(ctx)
 		return err
 	})))
+	for _, name := range strays {
+		findings = append(findings, finding(name, "removed", "no longer in the project; its data stays until `tidemark drop "+name+"`", nil))
+	}
 	if len(problems) > 0 && ctx.Err() == nil {
 		return findings, problems
 	}
@@ -92,7 +96,7 @@ func (e *Engine) checkTables(ctx context.Context, sourceName string, shapes map[
 	}
 	defer snapshot.Close()
 	for _, t := range tables {
-		shape, err := snapshot.Describe(ctx, t)
+		shape, err := snapshot.Describe(ctx, load.LimitedTable(t, load.DialectOf(from)))
 		if err == nil {
 			shapes[t.Name], err = shape, load.CheckColumns(shape.Columns, t.LoadedAt)
 		}

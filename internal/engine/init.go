@@ -68,7 +68,7 @@ func Init(ctx context.Context, r InitRequest, backends Backends) (InitResult, er
 			return result, err
 		}
 		result.Tables = nameTables(tables)
-		if text, err = project.Draft(from, tables); err != nil {
+		if text, err = project.DraftFile(from, tables); err != nil {
 			return result, err
 		}
 	}

@@ -2,20 +2,28 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"tidemark/internal/load"
 	"tidemark/internal/mart"
+	"tidemark/internal/plan/graph"
+	"tidemark/internal/project"
 	"tidemark/internal/publish"
+	"tidemark/internal/sqltext"
 )
 
 // RefreshRequest asks to refresh objects and what they read.
 type RefreshRequest struct {
-	Names      []string `json:"names,omitempty"` // empty for all
-	Full       bool     `json:"full,omitempty"`  // applies to the objects named, not to what they read
-	AllowEmpty bool     `json:"allow_empty,omitempty"`
-	DryRun     bool     `json:"dry_run,omitempty"`
-	User       string   `json:"user,omitempty"` // for the log
+	Names []string `json:"names,omitempty"` // with no group either, all
+	Group string   `json:"group,omitempty"`
+	// Full, Criteria and Where apply to the objects named, not to what they read.
+	Full       bool   `json:"full,omitempty"`
+	Criteria   string `json:"criteria,omitempty"`
+	Where      string `json:"where,omitempty"`
+	AllowEmpty bool   `json:"allow_empty,omitempty"`
+	DryRun     bool   `json:"dry_run,omitempty"`
+	User       string `json:"user,omitempty"` // for the log
 }
 
 // Refreshed is the record of a batch, and what became of the outputs of its objects.
@@ -27,17 +35,22 @@ type Refreshed struct {
 // Refresh returns the batch's record, in which single objects and outputs may have failed.
 // The record of a dry run has no batch number.
 func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, progress func(load.Progress)) (record Refreshed, err error) {
-	names, err := e.resolve(r.Names)
+	names, err := e.members(r.Names, r.Group, func(g *project.Group) []string { return g.Refresh })
 	if err != nil {
 		return record, err
 	}
-	request := load.Request{Full: map[string]bool{}, AllowEmpty: r.AllowEmpty, Command: r.command(), User: r.User, Progress: progress}
+	subset, err := e.subset(r)
+	if err != nil {
+		return record, err
+	}
+	request := load.Request{
+		Full: map[string]bool{}, Subsets: map[string]load.Condition{}, AllowEmpty: r.AllowEmpty, Command: r.command(), User: r.User, Progress: progress,
+	}
 	for _, name := range names {
-		request.Full[name] = r.Full
+		request.Full[name], request.Subsets[name] = r.Full, subset
 	}
 	err = e.withLoader(ctx, access(r.DryRun), func(l *load.Loader) (err error) {
-		request.Objects = l.Graph.WithInputs(names)
-		if err = e.checkSources(request.Objects); err != nil {
+		if request.Objects, err = e.objects(ctx, l, names, r.Group != ""); err != nil {
 			return err
 		}
 		if r.DryRun {
@@ -50,8 +63,65 @@ func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, progress func(lo
 	return record, err
 }
 
+// members resolves names together with those that a group lists. With neither, it is all.
+func (e *Engine) members(names []string, group string, listed func(*project.Group) []string) ([]string, error) {
+	if group == "" {
+		return e.resolve(names)
+	}
+	g, err := e.project.Group(group)
+	if err != nil {
+		return nil, err
+	}
+	if names = slices.Concat(names, listed(g)); len(names) == 0 {
+		return nil, nil
+	}
+	return e.resolve(names)
+}
+
+// objects returns what a refresh of these names takes along. A group takes as
+// it stands a loaded input that belongs to another group.
+func (e *Engine) objects(ctx context.Context, l *load.Loader, names []string, asGroup bool) ([]*graph.Node, error) {
+	nodes := l.Graph.WithInputs(names)
+	if asGroup {
+		states, err := l.States(ctx)
+		if err != nil {
+			return nil, err
+		}
+		nodes = l.Graph.WithInputsBut(names, func(input string) bool { return states[input].Complete() && len(e.project.GroupsOf(input)) > 0 })
+	}
+	return nodes, e.checkSources(nodes)
+}
+
+// subset returns the condition that a request limits itself to, or nil.
+func (e *Engine) subset(r RefreshRequest) (load.Condition, error) {
+	if r.Criteria == "" && r.Where == "" {
+		return nil, nil
+	}
+	if len(r.Names) == 0 || r.Group != "" || r.Full {
+		return nil, project.Problemf("--criteria and --where refresh part of the objects named, so they need a NAME and go with neither --group nor --full")
+	}
+	for _, cube := range e.project.Cubes {
+		if slices.ContainsFunc(r.Names, func(name string) bool { return strings.EqualFold(name, cube.Name) }) {
+			return nil, project.Problemf("%s is a cube, which follows its fact; refresh a subset of %s instead", cube.Name, cube.From)
+		}
+	}
+	criteria := &project.Criteria{}
+	if r.Criteria != "" {
+		var err error
+		if criteria, err = e.project.ReadyCriteria(r.Criteria); err != nil {
+			return nil, err
+		}
+	}
+	return func(d sqltext.Dialect) string { return sqltext.And(criteria.Where(d), r.Where) }, nil
+}
+
 func (r RefreshRequest) command() string {
 	words := append([]string{"refresh"}, r.Names...)
+	for _, flag := range [][2]string{{"--group", r.Group}, {"--criteria", r.Criteria}, {"--where", r.Where}} {
+		if flag[1] != "" {
+			words = append(words, flag[:]...)
+		}
+	}
 	if r.Full {
 		words = append(words, "--full")
 	}
@@ -73,18 +143,4 @@ func dryRun(ctx context.Context, l *load.Loader, request load.Request) (mart.Rec
 		record.Objects = append(record.Objects, o.Load)
 	}
 	return record, err
-}
-
-// Log returns batches with their steps, newest first.
-func (e *Engine) Log(ctx context.Context, filter mart.RecordFilter) (records []mart.Record, err error) {
-	if filter.Object != "" {
-		if filter.Object, err = e.project.Resolve(filter.Object); err != nil {
-			return nil, err
-		}
-	}
-	err = e.withMart(ctx, reading, func(m mart.Mart) (err error) {
-		records, err = m.Records(ctx, filter)
-		return err
-	})
-	return records, err
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,6 +44,17 @@ type Status struct {
 	Capture     *CaptureState   `json:"capture,omitempty"`
 	Inputs      []Input         `json:"inputs"`
 	Readers     []string        `json:"readers"`
+
+	Active         bool     `json:"active"`      // it has been completely loaded
+	InProgress     bool     `json:"in_progress"` // a refresh is under way, or a backfill unfinished
+	FollowsDeletes bool     `json:"follows_deletes"`
+	Storage        []string `json:"storage"` // its tables in the mart, its own first
+	LoadedAt       string   `json:"loaded_at,omitempty"`
+	Criteria       string   `json:"criteria,omitempty"`
+	Groups         []string `json:"groups"`
+	Method         string   `json:"method,omitempty"`
+	Statement      string   `json:"statement,omitempty"` // that fetches or computes its rows
+	Notes          string   `json:"notes,omitempty"`
 }
 
 // Input is an object that another reads, or a table's gate.
@@ -73,7 +85,7 @@ func (e *Engine) Status(ctx context.Context, names []string, progress func(load.
 		known := map[string]Status{}
 		statuses = make([]Status, 0, len(names))
 		for i, node := range nodes {
-			known[node.Name] = status(l.Graph, node, states, outlooks[i], known)
+			known[node.Name] = status(l, node, states, outlooks[i], known)
 			if slices.Contains(names, node.Name) {
 				statuses = append(statuses, known[node.Name])
 			}
@@ -88,27 +100,37 @@ func (e *Engine) Status(ctx context.Context, names []string, progress func(load.
 	return statuses, err
 }
 
-func status(g *graph.Graph, node *graph.Node, states map[string]mart.State, outlook load.Outlook, known map[string]Status) Status {
+func status(l *load.Loader, node *graph.Node, states map[string]mart.State, outlook load.Outlook, known map[string]Status) Status {
 	state := states[node.Name]
 	s := Status{
-		Name: node.Name, Kind: node.Kind, Refresh: project.Incremental, Rows: state.Rows, Key: append([]string{}, state.OwnKey()...), LoadedUntil: state.LoadedUntil,
+		Name: node.Name, Kind: node.Kind, Refresh: node.Storage().Refresh, Rows: state.Rows, Key: append([]string{}, state.OwnKey()...), LoadedUntil: state.LoadedUntil,
 		LastRefresh: state.RefreshedAt, LastChange: state.ChangedAt, LastError: state.Error, Inputs: []Input{}, Readers: []string{},
+		Active: state.Complete(), InProgress: state.Backfill != nil, FollowsDeletes: node.Table == nil || node.Table.Mode == project.Mirror,
+		Storage: l.StorageNames(state), LoadedAt: node.Storage().LoadedAt, Criteria: node.Storage().CriteriaName, Notes: node.Storage().Notes,
+		Groups: l.Project.GroupsOf(node.Name), Method: cmp.Or(state.Last.Name, outlook.Method),
 	}
 	seen := load.InputsSeen(state)
 	if t := node.Table; t != nil {
-		s.Mode, s.Refresh, s.Cursor = t.Mode, t.Refresh, t.Cursor
+		s.Mode, s.Cursor = t.Mode, t.Cursor
+		if statements := slices.Concat(state.Last.Statements, outlook.Statements); len(statements) > 0 {
+			s.Statement = statements[len(statements)-1]
+		}
 	} else if node.Entity != nil {
-		s.Role, s.Refresh, s.History = node.Entity.Role, node.Entity.Refresh, node.Entity.History != nil
+		s.Role, s.History, s.Statement = node.Entity.Role, node.Entity.History != nil, node.Entity.SQL
 	}
 	unreachable := outlook.Unreadable
 	for _, name := range node.Inputs {
 		s.Inputs = append(s.Inputs, Input{name, known[name].Status, states[name].ChangedAt, seen[name] != states[name].Version})
 		unreachable = unreachable || known[name].Status == Unreachable
 	}
-	for _, reader := range g.Readers(node.Name) {
+	for _, reader := range l.Graph.Readers(node.Name) {
 		s.Readers = append(s.Readers, reader.Name)
 	}
 	switch s.Reason = outlook.Error; {
+	case state.Backfill != nil:
+		s.Status, s.Reason = Unusable, "a backfill by "+state.Backfill.By+" is unfinished; run it again, or refresh"
+	case state.Partial:
+		s.Status, s.Reason = Unusable, "only a subset is loaded; a plain refresh completes it"
 	case !state.Loaded():
 		if s.Status = Unusable; s.Reason == "" {
 			s.Reason = "not loaded yet"

@@ -16,21 +16,16 @@ func (l *Loader) amend(ctx context.Context, request Request, work func(*attempt,
 	if err != nil {
 		return mart.Record{}, err
 	}
-	if err := r.amendAll(ctx, work); err != nil {
+	if err := r.within(ctx, func(a *attempt) error { return a.amendAll(ctx, work) }); err != nil {
 		return r.abandon(ctx, mart.Failed, err)
 	}
 	return r.record, nil
 }
 
-func (r *run) amendAll(ctx context.Context, work func(*attempt, *mart.State, *mart.Load) error) error {
-	batch, err := r.Mart.Begin(ctx)
-	if err != nil {
-		return err
-	}
-	defer batch.Discard()
-	a, record := r.newAttempt(batch), r.record
+func (a *attempt) amendAll(ctx context.Context, work func(*attempt, *mart.State, *mart.Load) error) error {
+	record := a.record
 	record.Status = mart.Succeeded
-	for _, j := range r.jobs {
+	for _, j := range a.jobs {
 		state, load := a.next[j.Name], j.load
 		if err := work(a, &state, &load); err != nil {
 			return fmt.Errorf("%s: %w", j.Name, err)

@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"time"
 
@@ -25,25 +24,33 @@ func (r *run) newAttempt(batch mart.Batch) *attempt {
 }
 
 func (r *run) attempt(ctx context.Context) (again bool, err error) {
+	err = r.within(ctx, func(a *attempt) (err error) {
+		again, err = a.refreshAll(ctx)
+		return err
+	})
+	return again, err
+}
+
+// within does work in a batch, which is thrown away unless the work commits it.
+func (r *run) within(ctx context.Context, work func(*attempt) error) error {
 	batch, err := r.Mart.Begin(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer batch.Discard()
-	a := r.newAttempt(batch)
-	record := r.record
+	return work(r.newAttempt(batch))
+}
+
+func (a *attempt) refreshAll(ctx context.Context) (again bool, err error) {
+	record := a.record
 	record.Status = mart.Succeeded
-	for _, j := range r.jobs {
+	for _, j := range a.jobs {
 		state, load := a.next[j.Name], j.load
-		if r.blocked(j) {
+		if a.blocked(j) {
 			load, record.Status = j.failure(), mart.Failed
 			state.Error = load.Error
-		} else if err := a.refresh(ctx, j, &state, &load); err != nil {
-			if failure, ok := errors.AsType[retreat](err); ok {
-				j.failures = append(j.failures, failure.error)
-			} else {
-				j.err = err
-			}
+		} else if j.err = a.refresh(ctx, j, &state, &load); j.err != nil {
+			j.retreats()
 			return true, nil
 		}
 		a.next[j.Name], a.touched[j.Name] = state, true
@@ -71,14 +78,25 @@ func (a *attempt) commit(ctx context.Context, record mart.Record) error {
 
 // refresh applies one object's change, and fills in its state and load.
 func (a *attempt) refresh(ctx context.Context, j *job, state *mart.State, load *mart.Load) error {
-	before := state.Version
+	before := *state
 	var err error
-	if j.reading != nil {
+	switch {
+	case j.Table != nil && j.repair:
+		err = a.repairTable(ctx, j, state, load)
+	case j.reading != nil && a.prunes:
+		err = a.pruneTable(ctx, j, state, load)
+	case j.reading != nil:
 		err = a.refreshTable(ctx, j, state, load)
-	} else if j.Entity != nil {
+	case j.Entity != nil:
 		err = a.refreshEntity(ctx, j, state, load)
-	} else if j.Cube != nil {
+	case j.Cube != nil:
 		err = a.refreshCube(ctx, j, state, load)
+	}
+	if err == nil && j.Table == nil && j.repair {
+		err = a.repairComputed(ctx, j, state, load)
+	}
+	if err == nil {
+		err = a.keepIndexes(ctx, j.Storage().Indexes, before, state, load)
 	}
 	if err != nil {
 		return err
@@ -88,10 +106,10 @@ func (a *attempt) refresh(ctx context.Context, j *job, state *mart.State, load *
 	if load.LoadedUntil == "" {
 		load.LoadedUntil = state.RefreshedAt.Format(time.RFC3339)
 	}
-	if state.Version != before {
+	if state.Version != before.Version {
 		state.ChangedAt = a.record.StartedAt
 	}
-	if state.Version != before || load.RowsRead > 0 || j.Table == nil && len(load.Steps) > 0 {
+	if state.Version != before.Version || load.RowsRead > 0 || j.Table == nil && len(load.Steps) > 0 {
 		state.Last = j.method
 	}
 	return nil

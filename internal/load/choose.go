@@ -42,6 +42,8 @@ func (c *computation) outdated() string {
 		return "it has not been built yet"
 	case c.state.Definition != entityDefinition(c.job.Entity):
 		return "its definition has changed"
+	case c.state.Partial || c.state.Recheck:
+		return "only a subset of it was refreshed last"
 	case c.job.full:
 		return "--full asks for it"
 	}

@@ -14,6 +14,7 @@ import (
 // comparison is how a read differs from a loaded table.
 type comparison struct {
 	difference mart.Difference
+	staged     mart.Relation  // the rows read that count
 	later      mart.Relation  // rows to write over those with their keys, besides the difference
 	reshaped   *mart.Relation // the held rows in a new shape, to which the difference applies
 	previous   mart.Relation  // the source's previous contents, where they decide
@@ -33,22 +34,24 @@ func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load
 			return c, err
 		}
 	}
-	if sameShape && read.Extent != source.Whole && read.Staged.Rows+read.Deleted.Rows == 0 {
+	if sameShape && !g.foundAny() && read.Deleted.Rows == 0 && g.outside == nil {
 		return c, nil
 	}
-	if read.Staged, err = g.uniqueRows(ctx, w, load); err != nil {
+	var outside mart.Relation
+	if read.Staged, outside, err = g.usableRows(ctx, w, load); err != nil {
 		return c, err
 	}
-	if sameShape && overwrite {
-		if c.later, read.Staged, err = read.SplitLater(ctx, w, g.held.LoadedUntil); err != nil || read.Staged.Rows == 0 {
-			return c, err
-		}
-	}
+	c.staged, read.Held = read.Staged, g.stored()
 	if !sameShape {
-		if read.Held, err = g.reshape(ctx, w, read); err != nil {
+		reshaped, err := g.reshape(ctx, w, read)
+		if err != nil {
 			return c, err
 		}
-		c.reshaped = &read.Held
+		c.reshaped, read.Held = &reshaped, reshaped
+	}
+	if g.purpose == toBackfill {
+		c.later = read.Staged
+		return c, nil
 	}
 	if c.previous = read.Held; g.held.Contents.Apart {
 		c.previous = mart.Relation{Name: w.Name(contentsOf(g.table.Name)), Rows: g.held.Contents.Rows}
@@ -56,10 +59,17 @@ func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load
 			c.previous, err = w.Compute(ctx, read.Reshaped(c.previous.Name, heldShape(g.held).Columns, nil))
 		}
 	}
+	read.Held = g.withoutKept(w, read.Held, read.Staged.Name)
+	if err == nil {
+		err = g.narrow(ctx, w, &read, c.previous, outside)
+	}
+	if err == nil && overwrite && sameShape && read.Deleted.Rows == 0 {
+		c.later, read.Staged, err = read.SplitLater(ctx, w, g.held.LoadedUntil)
+	}
 	switch {
-	case err != nil:
+	case err != nil || read.Extent != source.Whole && read.Staged.Rows+read.Deleted.Rows == 0:
 	case g.judgedByContents() && read.Extent == source.Whole:
-		previous := apply.Contents{Relation: c.previous, Partial: g.held.Contents.Partial, Batches: g.table.Batches}
+		previous := apply.Contents{Relation: c.previous, Partial: g.held.Contents.Partial, Batches: g.table.Batches && !g.redefined && !g.held.Partial}
 		c.difference, c.newBatch, err = read.CompareContents(ctx, w, previous)
 	case read.Mode == project.Append && len(read.Key) > 0:
 		if c.difference, err = read.Compare(ctx, w); err == nil {
@@ -77,7 +87,8 @@ func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load
 // empty, which is more often an accident than a wish.
 func (g *reading) guardEmpty(read apply.Read) error {
 	empty := g.outcome.Empty || read.Extent == source.Whole && read.Staged.Rows == 0
-	if !empty || g.outcome.Witnessed || read.Held.Rows == 0 || read.Mode.KeepsRows() || g.table.AllowEmpty || g.run.AllowEmpty {
+	expected := g.outcome.Witnessed || g.subset != "" || g.redefined && g.table.Where != ""
+	if !empty || expected || read.Held.Rows == 0 || read.Mode.KeepsRows() || g.table.AllowEmpty || g.run.AllowEmpty {
 		return nil
 	}
 	return fmt.Errorf("the source reads as empty, while the mart holds %d rows; nothing was removed. "+
@@ -104,7 +115,14 @@ func guardReusedKeys(ctx context.Context, w mart.Reader, read apply.Read, d mart
 // uniqueRows returns the staged rows, with one for each key.
 func (g *reading) uniqueRows(ctx context.Context, w mart.Workspace, load *mart.Load) (mart.Relation, error) {
 	read := g.staged()
-	if len(read.Key) == 0 || g.plan.Unique || read.Staged.Rows < 2 {
+	if g.plan.Unique {
+		return read.Staged, nil
+	}
+	return onePerKey(ctx, w, read, load)
+}
+
+func onePerKey(ctx context.Context, w mart.Workspace, read apply.Read, load *mart.Load) (mart.Relation, error) {
+	if len(read.Key) == 0 || read.Staged.Rows < 2 {
 		return read.Staged, nil
 	}
 	rows, err := read.OnePerKey(ctx, w)

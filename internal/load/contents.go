@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"tidemark/internal/mart"
-	"tidemark/internal/project"
 	"tidemark/internal/source"
 	"tidemark/internal/sqltext"
 )
@@ -15,7 +14,7 @@ func contentsOf(name string) mart.Table { return mart.Table{Object: name, Part: 
 // judgedByContents reports whether only the source's previous contents can
 // tell which rows of a whole read are new.
 func (g *reading) judgedByContents() bool {
-	return g.table.Mode == project.Append && len(g.plan.Key) == 0 && g.table.Cursor == ""
+	return isBlind(g.table, g.plan.Key)
 }
 
 // keepContents remembers what the source now holds. While the source only
@@ -36,13 +35,14 @@ func (a *attempt) keepContents(ctx context.Context, g *reading, c comparison, st
 	}
 	total, counted := g.outcome.Total, g.outcome.Total > 0 || g.outcome.Empty
 	if read.Extent == source.Whole {
-		total, counted = read.Staged.Rows, true
+		total, counted = c.staged.Rows, true
 	}
+	counted = counted && g.subset == ""
 	grown := previous + d.Added - d.Removed
 	switch {
-	case counted && total == read.Staged.Rows && (c.newBatch || total != grown || c.reshaped != nil && contents.Apart):
+	case counted && total == c.staged.Rows && (c.newBatch || total != grown || c.reshaped != nil && contents.Apart):
 		*contents = mart.Contents{Apart: true}
-		contents.Rows, err = a.batch.Replace(ctx, part, fmt.Sprintf("SELECT %s FROM %s", sqltext.Columns("", read.Columns), read.Staged.Name))
+		contents.Rows, err = a.batch.Replace(ctx, part, fmt.Sprintf("SELECT %s FROM %s", sqltext.Columns("", read.Columns), c.staged.Name))
 		return err
 	case contents.Apart && c.reshaped != nil:
 		if _, err = a.batch.Replace(ctx, part, "SELECT * FROM "+c.previous.Name); err != nil || d.Empty() {

@@ -61,6 +61,11 @@ func cubeCause(j *job, states map[string]mart.State) string {
 func (a *attempt) refreshCube(ctx context.Context, j *job, state *mart.State, load *mart.Load) error {
 	if cubeCause(j, a.next) == "" {
 		j.method = unchanged
+		for _, store := range storedCubeOf(*state).Stores { // they are not away
+			kept := a.next[store.Name]
+			kept.RefreshedAt = a.record.StartedAt
+			a.next[store.Name], a.touched[store.Name] = kept, true
+		}
 		return nil
 	}
 	compiled, err := cube.Compile(ctx, a.batch, j.Cube, a.next)
@@ -104,7 +109,7 @@ func (a *attempt) refreshCube(ctx context.Context, j *job, state *mart.State, lo
 func (c *cubeRun) refreshStores(ctx context.Context, compiled *cube.Compiled, stores []cube.Store) error {
 	for _, store := range stores {
 		state, load := c.next[store.Name], mart.Load{}
-		state.Name, state.Kind = store.Name, "store"
+		state.Name, state.Kind, state.RefreshedAt = store.Name, "store", c.record.StartedAt
 		if err := c.refreshAs(ctx, compiled.StoreSQL(c.batch, store), store.Key(), &state, &load); err != nil {
 			return err
 		}

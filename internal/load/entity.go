@@ -40,6 +40,13 @@ func (a *attempt) newComputation(j *job, state *mart.State, load *mart.Load) *co
 
 func (a *attempt) refreshEntity(ctx context.Context, j *job, state *mart.State, load *mart.Load) error {
 	c := a.newComputation(j, state, load)
+	if j.subset != nil {
+		err := c.refreshSubset(ctx)
+		if j.method.Statements = c.store.statements; a.backfill != nil {
+			state.Backfill = a.backfill
+		}
+		return err
+	}
 	changes, err := c.choose(ctx)
 	if err != nil || j.method.Name == methodUnchanged {
 		return err
@@ -50,6 +57,7 @@ func (a *attempt) refreshEntity(ctx context.Context, j *job, state *mart.State, 
 		err = c.recompute(ctx)
 	}
 	j.method.Statements = c.store.statements
+	state.Partial, state.Recheck, state.Backfill = false, false, nil
 	state.Definition, state.Inputs = entityDefinition(j.Entity), a.versionsOf(j.Inputs)
 	return err
 }
@@ -165,7 +173,7 @@ func (c *computation) settle(ctx context.Context, d mart.Difference) error {
 		err = c.archive(ctx, c.state, d)
 	}
 	if err == nil && c.state.History != nil {
-		d, err = c.versions(ctx, d)
+		d, err = c.versions(ctx, d, true)
 	}
 	if err == nil {
 		err = c.change(ctx, c.state, d, c.load)

@@ -41,9 +41,13 @@ func (c *computation) beginHistory(query string) string {
 }
 
 // versions turns a difference of the current rows into one of the stored versions.
-func (c *computation) versions(ctx context.Context, d mart.Difference) (mart.Difference, error) {
-	start := time.Now()
-	d, err := c.dimension().Follow(ctx, c.store, d, c.record.StartedAt)
+// Unless the rows really changed, none gains a version.
+func (c *computation) versions(ctx context.Context, d mart.Difference, changed bool) (mart.Difference, error) {
+	start, dimension := time.Now(), c.dimension()
+	if !changed {
+		dimension.Tracked = nil
+	}
+	d, err := dimension.Follow(ctx, c.store, d, c.record.StartedAt)
 	next := *c.state.History // the committed state shares the old one
 	next.LastKey += d.Added - d.Updated
 	c.state.History = &next

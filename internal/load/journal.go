@@ -41,7 +41,9 @@ func (a *attempt) keepJournals(ctx context.Context) error {
 	readers := map[string][]mart.Version{}
 	for _, state := range a.next {
 		for input, seen := range state.Inputs {
-			readers[input] = append(readers[input], seen)
+			if !a.isAway(state) {
+				readers[input] = append(readers[input], seen)
+			}
 		}
 	}
 	for name, state := range a.next {

@@ -26,13 +26,17 @@ type Loader struct {
 
 // Request asks for a refresh.
 type Request struct {
-	Objects    []*graph.Node   // each after its inputs
-	Full       map[string]bool // objects to read or recompute whole
+	Objects    []*graph.Node        // each after its inputs
+	Full       map[string]bool      // objects to read or recompute whole
+	Subsets    map[string]Condition // objects of which only some rows are to be refreshed
 	AllowEmpty bool
 	Command    string // for the log, as is User
 	User       string
 	// Progress, if set, is called from any goroutine.
 	Progress func(Progress)
+
+	prunes   bool           // only remove what the sources lack
+	backfill *mart.Backfill // how far the subset brings one
 }
 
 // Progress reports a read under way.
@@ -47,11 +51,12 @@ type Progress struct {
 type run struct {
 	*Loader
 	Request
-	depth  Depth
-	record mart.Record
-	states map[string]mart.State // as committed
-	jobs   []*job
-	byName map[string]*job
+	depth   Depth
+	purpose purpose // toCompare, or else each job's own
+	record  mart.Record
+	states  map[string]mart.State // as committed
+	jobs    []*job
+	byName  map[string]*job
 }
 
 // job is one object's part in a run.
@@ -60,21 +65,50 @@ type job struct {
 	load    mart.Load // what happened before the batch began
 	method  mart.Method
 	reading *reading // of a table that was read
+	pending *reading // what a refresh would read, where reading compares
 	err     error
 	// failures are those of an entity's quicker ways, after each of which a plainer one is tried.
 	failures []error
 	full     bool // to be read or recomputed whole
+	subset   Condition
+	repair   bool
 }
 
 func (l *Loader) start(ctx context.Context, request Request, depth Depth) (*run, error) {
 	states, err := l.States(ctx)
-	r := &run{Loader: l, Request: request, depth: depth, states: states, byName: map[string]*job{}}
-	r.record = mart.Record{Command: request.Command, User: request.User, StartedAt: time.Now().UTC().Truncate(time.Microsecond)}
+	r := &run{Loader: l, Request: request, depth: depth, states: states, byName: map[string]*job{}, record: newRecord(request)}
+	if request.prunes {
+		r.purpose = toCompare
+	}
 	for _, node := range request.Objects {
-		j := &job{Node: node, full: request.Full[node.Name], load: mart.Load{Name: node.Name, Kind: string(node.Kind), Status: mart.Succeeded}}
+		j := r.newJob(node)
+		if state := states[j.Name]; err == nil && state.Kind != string(j.Kind) {
+			j.err = fmt.Errorf("the mart holds an object of this name and of the kind %s; choose another name, or delete that one with `tidemark drop %s`", state.Kind, j.Name)
+		} else if r.purpose == toCompare && !state.Complete() {
+			j.err = errIncomplete
+		}
 		r.jobs, r.byName[node.Name] = append(r.jobs, j), j
 	}
 	return r, err
+}
+
+var errIncomplete = errors.New("it has not been completely loaded; refresh it first")
+
+func newRecord(request Request) mart.Record {
+	return mart.Record{Command: request.Command, User: request.User, StartedAt: time.Now().UTC().Truncate(time.Microsecond)}
+}
+
+func (r *run) newJob(node *graph.Node) *job {
+	return &job{Node: node, full: r.Full[node.Name], subset: r.Subsets[node.Name], load: mart.Load{Name: node.Name, Kind: string(node.Kind), Status: mart.Succeeded}}
+}
+
+// retreats reports whether the job's error leaves a plainer way to try, and if so clears it.
+func (j *job) retreats() bool {
+	failure, again := errors.AsType[retreat](j.err)
+	if again {
+		j.failures, j.err = append(j.failures, failure.error), nil
+	}
+	return again
 }
 
 // States returns a state for each of the project's objects, loaded or not, for the stores of its cubes and for its outputs.
@@ -111,11 +145,19 @@ func (l *Loader) Refresh(ctx context.Context, request Request) (mart.Record, err
 	if err != nil {
 		return mart.Record{}, err
 	}
+	if _, err := l.Mart.ClearRecords(ctx, 0, r.record.StartedAt.Add(-time.Duration(l.Project.KeepLog))); err != nil {
+		return mart.Record{}, err
+	}
 	if err := l.Mart.StartRecord(ctx, &r.record); err != nil {
 		return mart.Record{}, err
 	}
 	defer r.dropStages()
 	r.readTables(ctx)
+	return r.commitAll(ctx)
+}
+
+// commitAll makes attempts until one commits.
+func (r *run) commitAll(ctx context.Context) (mart.Record, error) {
 	for ctx.Err() == nil {
 		again, err := r.attempt(ctx)
 		if err != nil && ctx.Err() == nil {
@@ -149,9 +191,7 @@ func (r *run) abandon(ctx context.Context, status mart.Status, cause error) (mar
 
 func (r *run) dropStages() {
 	for _, j := range r.jobs {
-		if j.reading != nil {
-			j.reading.discard()
-		}
+		j.discard()
 	}
 }
 

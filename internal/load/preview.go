@@ -43,7 +43,7 @@ func (l *Loader) Preview(ctx context.Context, request Request, depth Depth) ([]O
 		o := Outlook{Load: j.load}
 		if !r.blocked(j) && j.reading != nil {
 			o.Load, o.Pending, j.err = r.previewTable(ctx, j)
-			o.Cause = "its columns or its key have changed"
+			o.Cause = "its columns, its key or its starting file have changed"
 		}
 		if j.err == nil && j.Entity != nil {
 			j.err = r.previewEntity(ctx, j, &o, pending)
@@ -66,11 +66,10 @@ func (r *run) previewTable(ctx context.Context, j *job) (load mart.Load, pending
 	if load = j.load; j.reading.stopped || !j.reading.held.Loaded() {
 		return load, true, nil
 	}
-	batch, err := r.Mart.Begin(ctx)
-	if err != nil {
-		return load, false, err
-	}
-	defer batch.Discard()
-	c, err := j.reading.compare(ctx, batch, &load, false)
-	return load, c.reshaped != nil, err
+	err = r.within(ctx, func(a *attempt) error {
+		c, err := j.reading.compare(ctx, a.batch, &load, false)
+		pending = c.reshaped != nil || j.reading.start != nil || j.reading.held.Partial
+		return err
+	})
+	return load, pending, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"tidemark/internal/mart"
 	"tidemark/internal/project"
 	"tidemark/internal/source"
+	"tidemark/internal/sqltext"
 )
 
 // snapshots opens each source once, when its first table is read.
@@ -25,8 +25,27 @@ type snapshots struct {
 
 type snapshot struct {
 	source.Snapshot
-	err   error
-	taken time.Time
+	err     error
+	taken   time.Time
+	dialect sqltext.Dialect
+}
+
+func (r *run) openSnapshot(ctx context.Context, name string, tables []*project.Table) *snapshot {
+	opened := &snapshot{taken: time.Now(), dialect: sqltext.Standard}
+	var from source.Source
+	if from, opened.err = r.Source(name); opened.err == nil {
+		opened.Snapshot, opened.err = r.takeSnapshot(ctx, from, tables)
+		opened.dialect = DialectOf(from)
+	}
+	return opened
+}
+
+// DialectOf returns how a source quotes.
+func DialectOf(from source.Source) sqltext.Dialect {
+	if quoter, ok := from.(source.Quoter); ok {
+		return quoter.Dialect()
+	}
+	return sqltext.Standard
 }
 
 func (s snapshots) of(ctx context.Context, name string) *snapshot {
@@ -37,26 +56,16 @@ func (s snapshots) of(ctx context.Context, name string) *snapshot {
 				tables = append(tables, j.Table)
 			}
 		}
-		opened := &snapshot{taken: time.Now()}
-		var from source.Source
-		if from, opened.err = s.Source(name); opened.err == nil {
-			opened.Snapshot, opened.err = s.takeSnapshot(ctx, from, tables)
-		}
-		s.open[name] = opened
+		s.open[name] = s.openSnapshot(ctx, name, tables)
 	}
 	return s.open[name]
 }
 
-// readTables stages the changes of every table that has to be looked at.
-func (r *run) readTables(ctx context.Context) {
+// readUnread reads, from new snapshots, the tables that have neither been read nor failed.
+func (r *run) readUnread(ctx context.Context) {
 	sources := snapshots{r, map[string]*snapshot{}}
-	for _, j := range r.jobs {
-		if state := r.states[j.Name]; state.Kind != string(j.Kind) {
-			j.err = fmt.Errorf("the mart holds an object of this name and of the kind %s; choose another name, or delete that one with `tidemark drop %s`", state.Kind, j.Name)
-		}
-	}
 	for _, j := range r.readingOrder() {
-		if ctx.Err() == nil && !r.blocked(j) {
+		if ctx.Err() == nil && j.reading == nil && j.err == nil && (r.purpose == toCompare || !r.blocked(j)) {
 			j.err = r.readTable(ctx, j, sources)
 		}
 	}
@@ -90,10 +99,11 @@ func (r *run) readingOrder() []*job {
 	return tables
 }
 
-// settled reports whether the table is loaded as the project defines it, and no full refresh is asked for.
+// settled reports whether the table is loaded as the project defines it, and only an ordinary refresh is asked for.
 func (r *run) settled(j *job) bool {
 	state := r.states[j.Name]
-	return state.Loaded() && state.Definition == r.definition(j.Table) && !j.full
+	return state.Complete() && state.Definition == r.definition(j.Table) && !j.full && j.subset == nil && r.purpose != toCompare &&
+		(j.Table.StartFrom == nil || state.Started)
 }
 
 func (r *run) atRest(j *job) bool { return j.Table.Mode == project.Static && r.settled(j) }
@@ -109,29 +119,39 @@ func (r *run) readTable(ctx context.Context, j *job, sources snapshots) error {
 			return err
 		}
 	}
+	if err := r.checkSubset(j); err != nil {
+		return err
+	}
 	start := time.Now()
 	from := sources.of(ctx, j.Table.Source)
 	if from.err != nil {
 		return Unreadable{from.err}
 	}
-	j.reading = &reading{run: r, table: j.Table, held: r.states[j.Name], taken: from.taken, readAt: start, rows: &staging{}}
 	var err error
-	j.reading.outcome, err = from.Read(ctx, r.request(j), j.reading)
-	if err == nil && len(j.reading.outcome.Retracted) > 0 {
-		err = j.reading.stageRetracted(ctx)
+	if j.reading, err = r.read(ctx, j, from, r.purposeOf(j)); err == nil && r.purpose == toCompare && !r.prunes && j.reading.foundAny() {
+		j.pending, err = r.read(ctx, j, from, toRefresh)
 	}
 	plan := j.reading.plan
 	j.method = mart.Method{Name: plan.Method, Reason: plan.Reason, Statements: j.reading.outcome.Statements}
 	if plan.Statement != "" {
 		j.method.Statements = append(j.method.Statements, plan.Statement)
 	}
-	j.load.RowsRead, j.load.Notes = j.reading.rows.count.Load(), j.reading.outcome.Notes
-	j.reading.report(true)
-	step(&j.load, "read", j.load.RowsRead, start)
-	if err == nil || errors.Is(err, errPlanned) {
-		return nil
+	if j.subset != nil {
+		j.method.Name, j.method.Reason = "subset", "Only the rows with "+j.reading.subset+" were refreshed."
 	}
-	return Unreadable{err}
+	j.load.RowsRead, j.load.Notes = j.reading.rows.count.Load(), append(j.load.Notes, j.reading.outcome.Notes...)
+	step(&j.load, "read", j.load.RowsRead, start)
+	return err
+}
+
+func (r *run) purposeOf(j *job) purpose {
+	switch {
+	case j.subset == nil:
+		return r.purpose
+	case r.backfill != nil && !r.states[j.Name].Recheck:
+		return toBackfill
+	}
+	return toSubset
 }
 
 // Unreadable is the error of a table that could not be read from its source.
@@ -139,18 +159,36 @@ type Unreadable struct{ error }
 
 func (u Unreadable) Unwrap() error { return u.error }
 
-func (r *run) request(j *job) source.Request {
+// LimitedTable returns the table with its criteria spelled for its source.
+func LimitedTable(t *project.Table, d sqltext.Dialect) *project.Table {
+	if t.Criteria == nil {
+		return t
+	}
+	limited := *t
+	limited.Where = t.Criteria.Where(d)
+	return &limited
+}
+
+// isBlind reports whether only its position can tell a table's new rows from its old ones.
+func isBlind(t *project.Table, key []string) bool {
+	return t.Mode == project.Append && len(key) == 0 && t.Cursor == ""
+}
+
+func (r *run) request(j *job, d sqltext.Dialect) source.Request {
 	state, t := r.states[j.Name], j.Table
-	request := source.Request{Table: t}
+	request := source.Request{Table: LimitedTable(t, d)}
 	if !state.Loaded() {
 		return request
 	}
 	shape := heldShape(state)
 	request.Held, request.Last = &shape, state.Position
-	// Only the position can tell such a table's new rows from its old ones, and
-	// reading them all again could correct none.
-	blind := t.Mode == project.Append && len(state.Key) == 0 && t.Cursor == ""
-	if state.Definition == r.definition(t) && (blind || !j.full && t.Refresh != project.Full) {
+	switch {
+	case state.Definition != r.definition(t):
+	case state.Backfill != nil && state.Backfill.Finished && len(state.Key) > 0 && !state.Recheck:
+		request.Position = state.Backfill.Position
+	case state.Partial || state.Recheck:
+		request.Compare = true
+	case isBlind(t, state.Key) || !j.full && t.Refresh != project.Full: // reading blind rows again could correct none
 		request.Position = state.Position
 	}
 	return request
@@ -167,9 +205,9 @@ func (l *Loader) definition(t *project.Table) string {
 	if err != nil || !filepath.IsLocal(file) {
 		file = t.File
 	}
-	deciding := *t
+	deciding := *LimitedTable(t, sqltext.Standard)
 	deciding.Name, deciding.File, deciding.Gates, deciding.AllowEmpty = "", file, nil, false
-	deciding.Storage = project.Storage{LoadedAt: t.LoadedAt}
+	deciding.Storage, deciding.StartFrom = project.Storage{LoadedAt: t.LoadedAt}, nil
 	encoded, _ := json.Marshal(deciding) // plain data cannot fail
 	var settings map[string]json.RawMessage
 	_ = json.Unmarshal(encoded, &settings)

@@ -29,6 +29,15 @@ type reading struct {
 	held          mart.State
 	taken, readAt time.Time // when the source's snapshot was taken, and the read began
 
+	purpose   purpose
+	scratch   bool   // it only supplies rows to another reading
+	redefined bool   // the table's definition has changed since it was loaded
+	compared  bool   // the source was asked for whatever differs
+	filter    string // a file's criteria, which the loader applies
+	subset    string
+	// Beside the table's own rows: those outside its criteria, those that left a subset, and those of its starting file.
+	outside, moved, start *reading
+
 	plan          source.Plan
 	stopped       bool // at the plan
 	rows, deleted *staging
@@ -65,9 +74,9 @@ func (s *staging) relation() mart.Relation {
 
 // Begin implements source.Target.
 func (g *reading) Begin(ctx context.Context, plan source.Plan) error {
-	g.discard()
+	g.dropStages()
 	g.plan = plan
-	first := !g.held.Loaded()
+	first := !g.held.Loaded() && !g.scratch
 	identifying := plan.Columns
 	if len(plan.Key) > 0 {
 		identifying = plan.Columns.Pick(plan.Key...)
@@ -102,7 +111,21 @@ func CheckColumns(columns schema.Columns, loadedAt string) error {
 	return nil
 }
 
+// foundAny reports whether the read may differ from the table.
+func (g *reading) foundAny() bool {
+	return g.plan.Extent == source.Whole || g.rows.count.Load()+g.deleted.count.Load() > 0
+}
+
 func (g *reading) discard() {
+	if g != nil {
+		g.dropStages()
+		g.outside.discard()
+		g.moved.discard()
+		g.start.discard()
+	}
+}
+
+func (g *reading) dropStages() {
 	for _, s := range []*staging{g.rows, g.deleted, g.retracted} {
 		if s != nil && s.made != nil {
 			s.made.Drop()
@@ -130,11 +153,15 @@ func (g *reading) Scan(ctx context.Context, columns []string, visit func(*schema
 	return g.run.Mart.Scan(ctx, g.staged().Expected(g.plan.Columns.Pick(columns...)), visit)
 }
 
+func (g *reading) stored() mart.Relation {
+	return mart.Relation{Name: g.run.Mart.Name(mart.Table{Object: g.table.Name}), Rows: g.held.Rows}
+}
+
 // staged describes what has been staged so far.
 func (g *reading) staged() apply.Read {
 	columns := g.plan.Columns
 	read := apply.Read{
-		Held:   mart.Relation{Name: g.run.Mart.Name(mart.Table{Object: g.table.Name}), Rows: g.held.Rows},
+		Held:   g.withoutKept(g.run.Mart, g.stored(), ""),
 		Staged: g.rows.relation(), Deleted: g.deleted.relation(),
 		Columns: columns, Key: columns.Pick(g.plan.Key...), Cursor: columns.Pick(g.table.Cursor),
 		Mode: g.table.Mode, Extent: g.plan.Extent,

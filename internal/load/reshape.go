@@ -26,6 +26,9 @@ func (g *reading) reshape(ctx context.Context, w mart.Workspace, read apply.Read
 			return mart.Relation{}, err
 		}
 	}
+	if !old.SameKey(g.plan.Shape) && g.held.Kept > 0 {
+		return mart.Relation{}, fmt.Errorf("the rows of its starting file are kept by the key (%s); set `key` back, or remove them with `tidemark prune %s`", strings.Join(old.Key, ", "), g.table.Name)
+	}
 	if !old.SameKey(g.plan.Shape) && len(old.Key) > 0 && len(g.plan.Key) > 0 && !g.run.Full[g.table.Name] {
 		return mart.Relation{}, fmt.Errorf("its key changed from (%s) to (%s); set `key` back, or accept the change with %s",
 			strings.Join(old.Key, ", "), strings.Join(g.plan.Key, ", "), g.fullRefresh())
@@ -58,7 +61,7 @@ func (g *reading) checkColumn(ctx context.Context, w mart.Reader, read apply.Rea
 	names := func(list []string) bool {
 		return slices.ContainsFunc(list, func(name string) bool { return strings.EqualFold(name, held.Name) })
 	}
-	full, keeps := g.run.Full[g.table.Name], read.Mode.KeepsRows()
+	full, keeps := g.run.Full[g.table.Name], read.Mode.KeepsRows() || g.held.Kept > 0
 	now := read.Columns.Pick(held.Name)
 	if len(now) == 0 {
 		switch listed := g.table.Columns != nil; {

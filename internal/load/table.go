@@ -26,8 +26,37 @@ func (a *attempt) refreshTable(ctx context.Context, j *job, state *mart.State, l
 	if err := write(ctx, g, state, load); err != nil {
 		return err
 	}
+	if j.subset != nil {
+		a.noteSubset(j, state, load)
+		return nil
+	}
 	state.Definition, state.Position, state.Gates = a.definition(j.Table), g.outcome.Position, a.gatesSeen(j)
+	state.Partial, state.Recheck, state.Backfill, state.OutsidePosition = false, false, nil, nil
+	if g.outside != nil {
+		state.OutsidePosition = g.outside.outcome.Position
+	}
+	if g.start != nil {
+		return a.addStartingRows(ctx, g, state, load)
+	}
 	return nil
+}
+
+// noteSubset records what a subset means for later refreshes. The position stays as it is.
+func (a *attempt) noteSubset(j *job, state *mart.State, load *mart.Load) {
+	g := j.reading
+	if !g.held.Complete() {
+		state.Partial, state.Definition = true, a.definition(j.Table)
+	}
+	reshaped := g.held.Rows > 0 && !heldShape(g.held).Equal(g.plan.Shape)
+	state.Recheck = state.Recheck || reshaped || a.backfill == nil && load.Changed() && g.leansOnHeld()
+	if a.backfill == nil {
+		return
+	}
+	progress := *a.backfill
+	if progress.Position == nil { // rows from before this position may be out of date for good
+		progress.Position, state.Recheck = g.outcome.Position, g.held.Rows > 0
+	}
+	state.Backfill = &progress
 }
 
 func (a *attempt) noteLoadedUntil(ctx context.Context, read apply.Read, state *mart.State) (err error) {
@@ -45,7 +74,7 @@ func (a *attempt) noteLoadedUntil(ctx context.Context, read apply.Read, state *m
 func (a *attempt) createTable(ctx context.Context, g *reading, state *mart.State, load *mart.Load) error {
 	start, table := time.Now(), mart.Table{Object: state.Name}
 	read := g.staged()
-	rows, err := g.uniqueRows(ctx, a.batch, load)
+	rows, _, err := g.usableRows(ctx, a.batch, load)
 	if err != nil {
 		return err
 	}
@@ -75,8 +104,8 @@ func (g *reading) recordShape(state *mart.State) {
 
 func (a *attempt) changeTable(ctx context.Context, g *reading, state *mart.State, load *mart.Load) error {
 	read := g.staged()
-	overwrite := read.Extent != source.Whole && read.Mode != project.Append && len(read.Key) > 0 && len(read.Cursor) > 0 && read.Deleted.Rows == 0 &&
-		g.retracted == nil && g.held.LoadedUntil != "" && state.Archived == 0 && !a.hasReaders(state.Name)
+	overwrite := read.Extent != source.Whole && read.Mode != project.Append && len(read.Key) > 0 && len(read.Cursor) > 0 &&
+		state.Kept == 0 && g.held.LoadedUntil != "" && state.Archived == 0 && !a.hasReaders(state.Name)
 	c, err := g.compare(ctx, a.batch, load, overwrite)
 	if err != nil {
 		return err
@@ -96,7 +125,7 @@ func (a *attempt) changeTable(ctx context.Context, g *reading, state *mart.State
 	if err := a.keepContents(ctx, g, c, state); err != nil {
 		return err
 	}
-	if err := a.archive(ctx, state, c.difference); err != nil {
+	if err := errors.Join(a.releaseKept(ctx, state, c.staged), a.archive(ctx, state, c.difference)); err != nil {
 		return err
 	}
 	if err := a.change(ctx, state, c.difference, load); err != nil || c.later.Rows == 0 {
@@ -108,11 +137,11 @@ func (a *attempt) changeTable(ctx context.Context, g *reading, state *mart.State
 // overwrite saves reading the old rows, which for scattered keys means decompressing the whole table.
 func (a *attempt) overwrite(ctx context.Context, read apply.Read, rows mart.Relation, state *mart.State, load *mart.Load) error {
 	start, table := time.Now(), mart.Table{Object: state.Name}
+	var updated int64
 	match, err := mart.NewMatch(ctx, a.batch, rows.Name, read.Key)
-	if err != nil {
-		return err
+	if err == nil && len(read.Key) > 0 {
+		updated, err = a.batch.Delete(ctx, table, fmt.Sprintf("EXISTS (SELECT 1 FROM %s AS s WHERE %s)", rows.Name, match.On("t", "s")))
 	}
-	updated, err := a.batch.Delete(ctx, table, fmt.Sprintf("EXISTS (SELECT 1 FROM %s AS s WHERE %s)", rows.Name, match.On("t", "s")))
 	if err != nil {
 		return err
 	}
@@ -122,7 +151,10 @@ func (a *attempt) overwrite(ctx context.Context, read apply.Read, rows mart.Rela
 	}
 	_, err = a.batch.Insert(ctx, table, "SELECT "+list+" FROM "+rows.Name)
 	state.Rows, load.Updated, load.Inserted = state.Rows+rows.Rows-updated, load.Updated+updated, load.Inserted+rows.Rows-updated
-	state.Version.Change++
 	step(load, "overwrite", rows.Rows, start)
+	if a.hasReaders(state.Name) {
+		return errors.Join(err, a.renew(ctx, state))
+	}
+	state.Version.Change++
 	return errors.Join(err, a.dropJournal(ctx, state))
 }

@@ -24,6 +24,8 @@ type Log interface {
 	StartRecord(ctx context.Context, record *Record) error
 	// Records returns batches, newest first.
 	Records(ctx context.Context, filter RecordFilter) ([]Record, error)
+	// ClearRecords forgets the ended batches that started before a time: one, or for 0 all. It returns how many.
+	ClearRecords(ctx context.Context, batch int64, before time.Time) (int64, error)
 }
 
 // RecordFilter chooses batches. Zero values choose all.

@@ -106,6 +106,10 @@ type Batch interface {
 	Delete(ctx context.Context, table Table, condition string) (rows int64, err error)
 	// Apply removes and adds the rows of a difference, or returns ErrMismatch.
 	Apply(ctx context.Context, table Table, difference Difference) error
+	// SetIndexes gives a table these indexes, and no others. Replace and Rename leave it none.
+	SetIndexes(ctx context.Context, table Table, indexes [][]string) error
+	// Rename renames a table, if it exists.
+	Rename(ctx context.Context, table, to Table) error
 	// Drop removes a table, if it exists.
 	Drop(ctx context.Context, table Table) error
 	// Commit publishes the changes, together with these states and this record.

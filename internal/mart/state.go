@@ -33,6 +33,21 @@ type State struct {
 	// Journaled is how many of the latest changes the journal holds.
 	Journaled int64 `json:"journaled,omitempty"`
 
+	// Partial is set while it holds only subsets, and Recheck where its position
+	// or its inputs' versions no longer describe its rows, so that all must be compared.
+	Partial  bool      `json:"partial,omitempty"`
+	Recheck  bool      `json:"recheck,omitempty"`
+	Backfill *Backfill `json:"backfill,omitempty"`
+
+	Indexes [][]string `json:"indexes,omitempty"`
+	Waste   int64      `json:"waste,omitempty"` // rows deleted since it was last written whole, if it has indexes
+
+	// Started is set once its starting file is read, and Kept counts a mirror's rows that only that file had.
+	Started bool  `json:"started,omitempty"`
+	Kept    int64 `json:"kept,omitempty"`
+	// OutsidePosition is the source's position for the rows outside the criteria.
+	OutsidePosition json.RawMessage `json:"outside_position,omitempty"`
+
 	// Position is the source's, and Gates the versions of the gates when it was read.
 	Position    json.RawMessage    `json:"position,omitempty"`
 	Gates       map[string]Version `json:"gates,omitempty"`
@@ -59,6 +74,17 @@ type State struct {
 
 // Loaded reports whether the object has a table.
 func (s State) Loaded() bool { return s.Version.Generation > 0 }
+
+// Complete reports whether the object has been loaded whole.
+func (s State) Complete() bool { return s.Loaded() && !s.Partial }
+
+// Backfill is how far a first load in pieces has come.
+type Backfill struct {
+	By       string          `json:"by"`
+	Below    string          `json:"below,omitempty"` // every lower value is loaded
+	Finished bool            `json:"finished,omitempty"`
+	Position json.RawMessage `json:"position,omitempty"` // the source's, before the first piece
+}
 
 // OwnKey returns the key that the user knows: with history, that of the thing rather than of its version.
 func (s State) OwnKey() []string {

@@ -32,8 +32,11 @@ func (p *Project) check() Problems {
 		c.reportf(at("mart"), "the mart is a DuckDB file; give its path, such as mart.duckdb")
 	}
 	p.Mart = p.Path(cmp.Or(p.Mart, "mart.duckdb"))
-	if _, err := time.LoadLocation(p.TimeZone); err != nil || p.TimeZone == "Local" {
-		c.reportf(at("time_zone"), "%q is not a time zone; use a name such as UTC or Europe/Oslo", p.TimeZone)
+	const month = Span(30 * 24 * time.Hour)
+	p.KeepLog, p.KeepJournal = cmp.Or(p.KeepLog, month), cmp.Or(p.KeepJournal, month)
+	c.timeZone(at("time_zone"), p.TimeZone)
+	for _, criteria := range p.Criteria {
+		c.criteria(criteria)
 	}
 	if p.MemoryLimit != "" && !memorySize.MatchString(p.MemoryLimit) {
 		c.reportf(at("memory_limit"), "%q is not a size; write it as 2GB or 512MB", p.MemoryLimit)
@@ -57,7 +60,16 @@ func (p *Project) check() Problems {
 		c.cube(cube)
 	}
 	c.outputs()
+	for _, g := range p.Groups {
+		c.group(g)
+	}
 	return c.problems
+}
+
+func (c *checker) timeZone(path []string, name string) {
+	if _, err := time.LoadLocation(name); err != nil || name == "Local" {
+		c.reportf(path, "%q is not a time zone; use a name such as UTC or Europe/Oslo", name)
+	}
 }
 
 // maxNameLength leaves names usable as file names.

@@ -17,7 +17,13 @@ func (Refresh) choices() []string { return []string{string(Incremental), string(
 
 func (c *checker) table(t *Table) {
 	key := func(name string) []string { return at("tables", t.Name, name) }
-	t.Mode, t.Refresh = cmp.Or(t.Mode, Mirror), cmp.Or(t.Refresh, Incremental)
+	t.Mode = cmp.Or(t.Mode, Mirror)
+	c.storage("tables", t.Name, &t.Storage)
+	if t.StartFrom != nil && t.StartFrom.File == "" {
+		c.reportf(key("start_from"), "name the `file`")
+	} else if t.StartFrom != nil {
+		t.StartFrom.File = c.Path(t.StartFrom.File)
+	}
 	c.origin(t)
 	c.distinct(key("key"), t.Key)
 	c.distinct(key("columns"), t.Columns)

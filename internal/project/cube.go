@@ -75,7 +75,7 @@ func (c *checker) cube(cube *Cube) {
 func (c *checker) object(path []string, name *string) {
 	known, err := c.Resolve(*name)
 	if err != nil {
-		c.reportf(path, "there is no table or entity %q; %s", *name, suggest.Hint(*name, c.ObjectNames()))
+		c.reportf(path, "there is no object %q; %s", *name, suggest.Hint(*name, c.ObjectNames()))
 		return
 	}
 	*name = known

@@ -1,10 +1,12 @@
 package project
 
 import (
-	"cmp"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 // Role says what an entity is to its users. It changes nothing in how it is kept.
@@ -17,7 +19,7 @@ type Entity struct {
 	Name string `yaml:"-"`
 
 	Role    Role     `yaml:"kind"`
-	SQL     string   `yaml:"sql"` // read from SQLFile where that is set
+	SQL     string   `yaml:"sql"` // once loaded: from SQLFile where that is set, and within its criteria
 	SQLFile string   `yaml:"sql_file"`
 	Key     []string `yaml:"key"`
 	History *History `yaml:"history"` // nil for none
@@ -39,9 +41,11 @@ func (h *History) setShort(value string) error {
 	return err
 }
 
+var statementEnd = regexp.MustCompile(`;(\s|;|--[^\n']*|/\*[^*]*\*/)*$`)
+
 func (c *checker) entity(e *Entity) {
 	key := func(name string) []string { return at("entities", e.Name, name) }
-	e.Refresh = cmp.Or(e.Refresh, Incremental)
+	c.storage("entities", e.Name, &e.Storage)
 	if e.History != nil && e.History.off {
 		e.History = nil
 	}
@@ -57,6 +61,9 @@ func (c *checker) entity(e *Entity) {
 		if err != nil {
 			c.reportf(key("sql_file"), "%v", err)
 		}
+	}
+	if e.Criteria != nil {
+		e.SQL = "SELECT * FROM (\n" + statementEnd.ReplaceAllString(e.SQL, "") + "\n) WHERE " + e.Criteria.Where(sqltext.Standard)
 	}
 	if e.History == nil {
 		return

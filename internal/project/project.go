@@ -27,11 +27,16 @@ type Project struct {
 	TimeZone    string `yaml:"time_zone"`
 	MemoryLimit string `yaml:"memory_limit"`
 	CaptureName string `yaml:"capture_name"`
+	// KeepLog is how long batches stay in the log, and KeepJournal how long a journal waits for a reader.
+	KeepLog     Span `yaml:"keep_log"`
+	KeepJournal Span `yaml:"keep_journal"`
 
-	Sources  []*Source `yaml:"sources,named"`
-	Tables   []*Table  `yaml:"tables,named"`
-	Entities []*Entity `yaml:"entities,named"`
-	Cubes    []*Cube   `yaml:"cubes,named"`
+	Sources  []*Source   `yaml:"sources,named"`
+	Tables   []*Table    `yaml:"tables,named"`
+	Entities []*Entity   `yaml:"entities,named"`
+	Cubes    []*Cube     `yaml:"cubes,named"`
+	Criteria []*Criteria `yaml:"criteria,named"`
+	Groups   []*Group    `yaml:"groups,named"`
 
 	Outputs []*Output `yaml:"publish,named"`
 

@@ -121,7 +121,7 @@ func TestDraftReadsBackAndHoldsNoPassword(t *testing.T) {
 		if err != nil || connect != url {
 			t.Fatal(connect, err)
 		}
-		text, err := project.Draft(source, []project.Table{
+		text, err := project.DraftFile(source, []project.Table{
 			{Name: "true", Schema: "a.b", Relation: `x: "y" #z`},
 			{Name: "2024", File: "/${x} #1.tsv", FileOptions: project.FileOptions{Delimiter: "\t", Comment: "#"}},
 		})

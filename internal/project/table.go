@@ -46,8 +46,15 @@ type Table struct {
 	Gates      []string               `yaml:"gates"`
 	Batches    bool                   `yaml:"batches"`
 	AllowEmpty bool                   `yaml:"allow_empty"`
+	StartFrom  *StartingFile          `yaml:"start_from"`
 
 	Storage     `yaml:",inline"`
+	FileOptions `yaml:",inline"`
+}
+
+// StartingFile holds a table's first rows, which its source may have purged. It is read once.
+type StartingFile struct {
+	File        string `yaml:"file,short"` // absolute once loaded
 	FileOptions `yaml:",inline"`
 }
 
@@ -105,4 +112,9 @@ const (
 type Storage struct {
 	Refresh  Refresh `yaml:"refresh"`
 	LoadedAt string  `yaml:"loaded_at"`
+	// Indexes are lists of columns.
+	Indexes      [][]string `yaml:"indexes"`
+	CriteriaName string     `yaml:"criteria"`
+	Criteria     *Criteria  `yaml:"-"`
+	Notes        string     `yaml:"notes"`
 }

@@ -9,6 +9,7 @@ import (
 
 	"tidemark/internal/project"
 	"tidemark/internal/schema"
+	"tidemark/internal/sqltext"
 )
 
 // Source is a database, or the file system. No error that it or its snapshots
@@ -64,6 +65,11 @@ type Request struct {
 // among a table's rows, as text that SQL can compare with it; both are "" if there are none.
 type Ranger interface {
 	Range(ctx context.Context, table *project.Table, column string) (low, high string, err error)
+}
+
+// Quoter is a Source whose SQL does not quote as sqltext.Standard does.
+type Quoter interface {
+	Dialect() sqltext.Dialect
 }
 
 // Transient marks an error that may pass by itself, such as a dropped

@@ -7,7 +7,7 @@ func And(conditions ...string) string {
 	var all []string
 	for _, condition := range conditions {
 		if condition != "" {
-			all = append(all, "("+condition+")")
+			all = append(all, Enclosed(condition))
 		}
 	}
 	return strings.Join(all, " AND ")
@@ -19,4 +19,12 @@ func Where(conditions ...string) string {
 		return " WHERE " + all
 	}
 	return ""
+}
+
+// Enclosed puts brackets around a user's SQL, which may end in a comment.
+func Enclosed(sql string) string {
+	if strings.Contains(sql, "--") || strings.Contains(sql, "#") {
+		sql += "\n"
+	}
+	return "(" + sql + ")"
 }

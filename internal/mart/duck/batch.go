@@ -2,6 +2,7 @@ package duck
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -97,6 +98,28 @@ func (b *batch) Insert(ctx context.Context, table mart.Table, query string) (int
 
 func (b *batch) Delete(ctx context.Context, table mart.Table, condition string) (int64, error) {
 	return b.exec(ctx, "DELETE FROM %s AS t WHERE %s", b.Name(table), condition)
+}
+
+func (b *batch) SetIndexes(ctx context.Context, table mart.Table, indexes [][]string) error {
+	old, err := mart.Texts(ctx, b, fmt.Sprintf("SELECT index_name FROM duckdb_indexes() WHERE database_name = 'mart' AND lower(table_name) = lower(%s) AND starts_with(index_name, '%s')",
+		sqltext.String(table.Object), mart.Reserved))
+	for i := 0; i < len(old) && err == nil; i++ {
+		_, err = b.exec(ctx, "DROP INDEX %s", sqltext.Name(old[i][0]))
+	}
+	for i := 0; i < len(indexes) && err == nil; i++ {
+		_, err = b.exec(ctx, "CREATE INDEX %s_index_%s ON %s (%s)", mart.Reserved, strings.ToLower(rand.Text()[:12]), b.Name(table), sqltext.Names(indexes[i]))
+	}
+	return err
+}
+
+func (b *batch) Rename(ctx context.Context, table, to mart.Table) error {
+	if table.Part == "" { // DuckDB does not rename a table that has indexes
+		if err := b.SetIndexes(ctx, table, nil); err != nil {
+			return err
+		}
+	}
+	_, err := b.exec(ctx, "ALTER TABLE IF EXISTS %s RENAME TO %s", b.Name(table), strings.TrimPrefix(b.Name(to), mart.Reserved+"."))
+	return nameTaken(to, err)
 }
 
 func (b *batch) Drop(ctx context.Context, table mart.Table) error {

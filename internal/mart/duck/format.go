@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"tidemark/internal/duckdb"
 	"tidemark/internal/mart"
@@ -31,7 +32,8 @@ CREATE TABLE _tidemark.steps (batch BIGINT, line BIGINT, object VARCHAR, label V
 
 // prepare makes a new mart's bookkeeping, checks an old one's, and clears what a killed run left.
 func (m *Mart) prepare(ctx context.Context, timeZone string) error {
-	rows, err := mart.Texts(ctx, m, "SELECT CAST(format_version AS VARCHAR), time_zone, CAST(last_batch AS VARCHAR), CAST(staging AS VARCHAR) FROM _tidemark.mart")
+	rows, err := mart.Texts(ctx, m, `SELECT CAST(format_version AS VARCHAR), time_zone, CAST(last_batch AS VARCHAR), CAST(staging AS VARCHAR),
+		(SELECT CAST(epoch_us(min(started_at)) AS VARCHAR) FROM _tidemark.batches) FROM _tidemark.mart`)
 	if refusal, ok := errors.AsType[*duckdb.Error](err); ok && refusal.Class == "Catalog" && strings.Contains(refusal.Message, `"_tidemark" does not exist`) {
 		m.timeZone = cmp.Or(timeZone, "UTC")
 		if err := m.setTimeZone(ctx); err != nil {
@@ -77,7 +79,8 @@ func (m *Mart) checkFormat(ctx context.Context, recorded []string, timeZone stri
 	}
 	m.timeZone = recorded[1]
 	m.lastBatch, _ = strconv.ParseInt(recorded[2], 10, 64)
-	m.lastBatchAtOpen = m.lastBatch
+	oldest, _ := strconv.ParseInt(recorded[4], 10, 64)
+	m.lastBatchAtOpen, m.oldestRecord = m.lastBatch, time.UnixMicro(oldest)
 	if timeZone != "" && timeZone != m.timeZone {
 		return fmt.Errorf("the mart %s was built in the time zone %s, on which its dates depend; set `time_zone: %[2]s`, or name a new `mart` for %s",
 			m.path, m.timeZone, timeZone)

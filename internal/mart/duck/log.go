@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"tidemark/internal/duckdb"
 	"tidemark/internal/mart"
@@ -99,4 +100,28 @@ func (m *Mart) Records(ctx context.Context, filter mart.RecordFilter) ([]mart.Re
 		}
 	}
 	return records, nil
+}
+
+// ClearRecords implements mart.Log.
+func (m *Mart) ClearRecords(ctx context.Context, batch int64, before time.Time) (cleared int64, err error) {
+	m.numbering.Lock()
+	defer m.numbering.Unlock()
+	if !m.oldestRecord.Before(before) {
+		return 0, nil
+	}
+	chosen := fmt.Sprintf("started_at < %s AND (status <> '%s' OR batch <= %d) AND %d IN (0, batch)", sqltext.Moment(before), mart.Running, m.lastBatchAtOpen, batch)
+	err = m.use(ctx, func(conn *duckdb.Conn) error {
+		cleared, err = conn.Exec(ctx, fmt.Sprintf("BEGIN; DELETE FROM _tidemark.steps WHERE %s; DELETE FROM _tidemark.loads WHERE %[1]s; DELETE FROM _tidemark.batches WHERE %s",
+			"batch IN (SELECT batch FROM _tidemark.batches WHERE "+chosen+")", chosen))
+		if err == nil {
+			_, err = conn.Exec(ctx, "COMMIT")
+		}
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	oldest, err := mart.Counts(ctx, m, "_tidemark.batches", "epoch_us(coalesce(min(started_at), now()))")
+	m.oldestRecord = time.UnixMicro(oldest[0])
+	return cleared, err
 }

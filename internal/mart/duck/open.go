@@ -39,6 +39,7 @@ type Mart struct {
 	numbering                  sync.Mutex // guards the row of _tidemark.mart
 	staging                    bool
 	lastBatch, lastBatchAtOpen int64
+	oldestRecord               time.Time // no batch in the log started earlier
 
 	mu   sync.Mutex
 	idle []*duckdb.Conn

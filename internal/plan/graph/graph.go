@@ -120,11 +120,27 @@ func (n *Node) Problem(p *project.Project, message string) project.Problem {
 	return p.Problem(message, map[Kind]string{Table: "tables", Entity: "entities", Cube: "cubes"}[n.Kind], n.Name)
 }
 
+// Storage returns the options that tables and entities share.
+func (n *Node) Storage() project.Storage {
+	switch {
+	case n.Table != nil:
+		return n.Table.Storage
+	case n.Entity != nil:
+		return n.Entity.Storage
+	}
+	return project.Storage{Refresh: project.Incremental}
+}
+
 // Node returns an object by the project's spelling of its name.
 func (g *Graph) Node(name string) *Node { return g.byName[name] }
 
 // WithInputs returns the named objects and all that they read, in order.
 func (g *Graph) WithInputs(names []string) []*Node {
+	return g.WithInputsBut(names, func(string) bool { return false })
+}
+
+// WithInputsBut is WithInputs that takes some inputs as they stand, and so leaves out what only those read.
+func (g *Graph) WithInputsBut(names []string, standing func(input string) bool) []*Node {
 	wanted := make(map[string]bool, len(names))
 	for _, name := range names {
 		wanted[name] = true
@@ -134,12 +150,17 @@ func (g *Graph) WithInputs(names []string) []*Node {
 		if wanted[node.Name] {
 			chosen = append(chosen, node)
 			for _, input := range node.Inputs {
-				wanted[input] = true
+				wanted[input] = wanted[input] || !standing(input)
 			}
 		}
 	}
 	slices.Reverse(chosen)
 	return chosen
+}
+
+// Only returns just the named objects, in order.
+func (g *Graph) Only(names []string) []*Node {
+	return g.WithInputsBut(names, func(string) bool { return true })
 }
 
 // Readers returns the objects that have this one as an input.

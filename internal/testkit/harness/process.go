@@ -7,6 +7,8 @@ import (
 
 	"tidemark/internal/backends"
 	"tidemark/internal/cli"
+	"tidemark/internal/duckdb"
+	"tidemark/internal/sqltext"
 )
 
 // asTidemark, in the environment, makes a test binary run as the command,
@@ -37,4 +39,17 @@ func (p *Project) Shell(line string) *exec.Cmd {
 	command := exec.CommandContext(p.Context(), "sh", "-c", line)
 	command.Dir, command.Env = p.Dir, append(self.Env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	return command
+}
+
+// Tamper changes the mart behind Tidemark's back, as a user with DuckDB could.
+func (p *Project) Tamper(sql string) {
+	p.Helper()
+	db, err := duckdb.Open(nil)
+	p.Must(err)
+	defer db.Close()
+	conn, err := db.Connect()
+	p.Must(err)
+	defer conn.Close()
+	_, err = conn.Exec(p.Context(), "ATTACH "+sqltext.String(p.Path("mart.duckdb"))+" AS mart; USE mart; "+sql)
+	p.Must(err)
 }

@@ -1,0 +1,62 @@
+package load
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"tidemark/internal/mart"
+	"tidemark/internal/project"
+)
+
+// Rename gives an object another name, with all that the mart keeps for it.
+func (l *Loader) Rename(ctx context.Context, request Request, name, to string) (mart.Record, error) {
+	return l.amendStored(ctx, request, name, func(a *attempt, state mart.State) (err error) {
+		for other, taken := range a.next {
+			if strings.EqualFold(other, to) && other != state.Name && taken.Loaded() {
+				return project.Problemf("the mart holds an object %s already; drop that first, or choose another name", other)
+			}
+		}
+		if state.Cube != nil {
+			stored := storedCubeOf(state)
+			moved := func(store string) string { return to + strings.TrimPrefix(store, state.Name) }
+			for i, store := range stored.Stores {
+				err = errors.Join(err, a.rename(ctx, store.Name, moved(store.Name)))
+				if stored.Stores[i].Name = moved(store.Name); store.From != "" {
+					stored.Stores[i].From = moved(store.From)
+				}
+			}
+			state = a.next[state.Name]
+			state.Cube, _ = json.Marshal(stored) // plain data cannot fail
+			a.next[state.Name] = state
+		}
+		return errors.Join(err, a.rename(ctx, state.Name, to))
+	})
+}
+
+func (a *attempt) rename(ctx context.Context, name, to string) error {
+	state := a.next[name]
+	for _, table := range tablesOf(state) {
+		if err := a.batch.Rename(ctx, table, mart.Table{Object: to, Part: table.Part}); err != nil {
+			return err
+		}
+	}
+	if len(state.Indexes) > 0 {
+		if err := a.batch.SetIndexes(ctx, mart.Table{Object: to}, state.Indexes); err != nil {
+			return err
+		}
+	}
+	state.Name = to
+	a.next[name], a.next[to] = mart.State{Name: name}, state
+	a.touched[name], a.touched[to] = true, true
+	for other, reader := range a.next {
+		for _, seen := range []map[string]mart.Version{reader.Inputs, reader.Gates} {
+			if version, reads := seen[name]; reads {
+				delete(seen, name)
+				seen[to], a.touched[other] = version, true
+			}
+		}
+	}
+	return nil
+}
