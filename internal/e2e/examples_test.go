@@ -22,11 +22,15 @@ func TestExamples(t *testing.T) {
 	if err != nil || len(readmes) == 0 {
 		t.Fatal("no examples", err)
 	}
+	pages := map[string]string{"other-tools": filepath.Join(harness.Root(t), "docs", "coming-from.md")}
 	for _, readme := range readmes {
-		t.Run(filepath.Base(filepath.Dir(readme)), func(t *testing.T) {
+		pages[filepath.Base(filepath.Dir(readme))] = readme
+	}
+	for name, readme := range pages {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := harness.New(t, "")
-			p.Must(os.CopyFS(p.Dir, os.DirFS(filepath.Dir(readme))))
+			p.Must(os.CopyFS(p.Dir, os.DirFS(filepath.Join(harness.Root(t), "examples", name))))
 			text, err := os.ReadFile(readme)
 			p.Must(err)
 			var env []string

@@ -74,9 +74,23 @@ func TestPostgresDroppedConnection(t *testing.T) {
 	other.Exec("insert into t values (2); select pg_advisory_lock(1)")
 	done := p.refreshUntilBlocked()
 	other.Exec("select pg_terminate_backend(pid) from pg_stat_activity where usename = '" + p.db.Reader + "'")
-	(<-done).Fails(t, 1, "connection to PostgreSQL was lost", "administrator command")
-	p.Expect("from t", "1")
 	other.Close()
-	p.Refresh()
+	result := <-done
+	result.Fails(t, 0, "tried again after: the connection to PostgreSQL was lost")
 	p.equals("t", "t")
+}
+
+func TestPostgresThatStaysDownGivesOneError(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Start(t)
+	p := pgOn(t, server.NewDatabase(t), pauseView+"create table t as select 1 as id", "a_pause: {from: pg.pause}", "t: {from: pg.t}")
+	p.Refresh()
+	p.db.Session().Exec("insert into t values (2); select pg_advisory_lock(1)")
+	done := p.refreshUntilBlocked()
+	server.Stop(t)
+	result := <-done
+	if result.Fails(t, 1, "error: a_pause, t: "); strings.Count(result.Stderr, "error:") != 1 {
+		t.Error(result.Stderr)
+	}
+	p.Expect("from t", "1")
 }

@@ -42,7 +42,7 @@ cubes: {c: {from: m, dimensions: {time: [year]}, measures: {v: sum(v)}}}`, "m: k
 		l.exec("update t set v = 5 where id = 1; delete from t where id = 4")
 		expectVerdicts(l.Project, "m:0/0/0/2 u:0/0/0/1", 0)
 		l.Refresh("m", "u")
-		expectVerdicts(l.Project, "c:0/0/0/2 dim:0/0/0/2 total:0/0/0/1", 0)
+		expectVerdicts(l.Project, "c:0/0/0/2 dim:0/0/0/2 total:0/0/0/2", 0)
 		l.Refresh()
 
 		l.Tamper(`update m set v = 7 where id = 2; delete from m where id = 3; insert into m values (9, 1, 1), (1, 2015, 5); update u set v = 7 where id in (2, 4)`)
@@ -87,7 +87,7 @@ func TestDamageToACellOfAnyTypeIsFoundAndMended(t *testing.T) {
 			}
 			values[row] = append(values[row], literal)
 		}
-		damage = append(damage, fmt.Sprintf("update t set c%d = (select c%[1]d from t where id = -1) where id = %[1]d", i))
+		damage = append(damage, fmt.Sprintf("if(id = %d, (select c%[1]d from t where id = -1), c%[1]d) as c%[1]d", i))
 	}
 	p := newPG(t, fmt.Sprintf(`create type mood as enum ('sad', 'glad'); create domain price as numeric(6,2); create type pair as (a int, b text);
 		create table t (id int primary key, %s); insert into t select generate_series(0, 20000), %s; insert into t values (-1, %s)`,
@@ -95,7 +95,7 @@ func TestDamageToACellOfAnyTypeIsFoundAndMended(t *testing.T) {
 	p.Refresh()
 	const sample = "select columns(*)::varchar from t where id < 200"
 	before := p.Rows(sample)
-	p.Tamper(strings.Join(damage, "; "))
+	p.Tamper("create or replace table t as select id, " + strings.Join(damage, ", ") + " from t") // UPDATE would take -0 for 0, and skip it
 	expectVerdicts(p.Project, fmt.Sprintf("t:0/%d/0/0", len(pgTypes)), 3)
 	p.OK("verify", "--repair")
 	p.Expect(sample, before...)

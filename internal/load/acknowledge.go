@@ -14,7 +14,11 @@ func Captured(p *project.Project, sourceName string, states map[string]mart.Stat
 	capture := source.Capture{Name: p.CaptureAt(sourceName)}
 	for _, t := range p.Tables {
 		if t.Source == sourceName && t.Capture != "" {
-			capture.Tables = append(capture.Tables, source.Captured{Table: t, Position: states[t.Name].Position})
+			position := states[t.Name].Position
+			if backfill := states[t.Name].Backfill; backfill != nil { // it will go on from there
+				position = backfill.Position
+			}
+			capture.Tables = append(capture.Tables, source.Captured{Table: t, Position: position})
 		}
 	}
 	return capture

@@ -136,7 +136,7 @@ func (c *computation) checkNames(columns schema.Columns) error {
 	return CheckColumns(columns, e.LoadedAt)
 }
 
-func (c *computation) table() mart.Table { return mart.Table{Object: c.job.Name} }
+func (c *computation) table() mart.Table { return mart.Table{Object: c.state.Name} }
 
 // held is a relation of the rows that the SQL gave at the last refresh.
 func (c *computation) held() string {

@@ -28,9 +28,12 @@ const (
 // fetch runs one read of a snapshot into a reading.
 func (g *reading) fetch(ctx context.Context, from *snapshot, request source.Request) (err error) {
 	g.taken, g.readAt, g.rows, g.compared = from.taken, time.Now(), &staging{}, request.Compare
-	if g.table = request.Table; g.table.File != "" {
-		unfiltered := *g.table
-		g.filter, unfiltered.Where, request.Table = g.table.Where, "", &unfiltered
+	asked := *request.Table
+	g.table, request.Table = request.Table, &asked
+	if asked.File != "" {
+		g.filter, asked.Where = asked.Where, ""
+	} else if g.purpose == toCompare {
+		asked.Mode = project.Mirror
 	}
 	g.outcome, err = from.Read(ctx, request, g)
 	if err == nil && len(g.outcome.Retracted) > 0 {

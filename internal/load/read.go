@@ -159,13 +159,12 @@ type Unreadable struct{ error }
 
 func (u Unreadable) Unwrap() error { return u.error }
 
-// LimitedTable returns the table with its criteria spelled for its source.
+// LimitedTable returns a copy of the table with its criteria spelled for its source.
 func LimitedTable(t *project.Table, d sqltext.Dialect) *project.Table {
-	if t.Criteria == nil {
-		return t
-	}
 	limited := *t
-	limited.Where = t.Criteria.Where(d)
+	if t.Criteria != nil {
+		limited.Where = t.Criteria.Where(d)
+	}
 	return &limited
 }
 

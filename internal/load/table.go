@@ -75,6 +75,9 @@ func (a *attempt) createTable(ctx context.Context, g *reading, state *mart.State
 	start, table := time.Now(), mart.Table{Object: state.Name}
 	read := g.staged()
 	rows, _, err := g.usableRows(ctx, a.batch, load)
+	if err == nil && g.subset != "" && g.table.File != "" {
+		rows, err = apply.Where(ctx, a.batch, rows, g.subset, true)
+	}
 	if err != nil {
 		return err
 	}

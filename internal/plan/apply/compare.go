@@ -53,7 +53,7 @@ func (r Read) Compare(ctx context.Context, w mart.Workspace) (mart.Difference, e
 	case r.Extent == source.Added:
 		return r.difference(ctx, w, r.plus(r.Staged), r.minus(r.Deleted))
 	}
-	held, err := semiJoin(ctx, w, r.Held, r.Staged, r.Columns)
+	held, err := semiJoin(ctx, w, r.Held, r.touched(), r.Columns)
 	if err != nil {
 		return mart.Difference{}, err
 	}
@@ -67,13 +67,13 @@ func semiJoin(ctx context.Context, w mart.Reader, large, small mart.Relation, co
 	return fmt.Sprintf("%s AS t SEMI JOIN %s AS s ON %s", large.Name, small.Name, match.On("t", "s")), err
 }
 
-// touched is the keys that the read names.
+// touched is the keys, or with no key the rows, that the read names.
 func (r Read) touched() mart.Relation {
 	if r.Deleted.Rows == 0 {
 		return r.Staged
 	}
 	return mart.Relation{Name: fmt.Sprintf("(SELECT %s FROM %s AS s UNION ALL SELECT %[1]s FROM %[3]s AS s)",
-		sqltext.Columns("s", r.Key), r.Staged.Name, r.Deleted.Name)}
+		sqltext.Columns("s", r.Identifying()), r.Staged.Name, r.Deleted.Name)}
 }
 
 // replaceKeys sets the staged rows against the held rows with the keys touched.
