@@ -23,6 +23,8 @@ type killer struct {
 	span time.Duration // about as long as a refresh takes
 }
 
+func (k *killer) refresh(afterKill func()) (kills int) { return k.run(afterKill, "refresh") }
+
 // run keeps starting a command until one ends before it is killed.
 func (k *killer) run(afterKill func(), args ...string) (kills int) {
 	for ; ; kills++ {
@@ -62,11 +64,11 @@ entities:
 	k := &killer{p, rand.New(rand.NewPCG(1, 0)), 200 * time.Millisecond}
 	kills := 0
 	for round := 1; kills < 12*len(harness.Seeds(1)); round++ {
-		kills += k.run(func() {
+		kills += k.refresh(func() {
 			if len(p.Rows("show tables")) == 5 && len(p.Rows("from _tidemark.objects")) > 0 { // all of a batch, or none
 				p.Expect("select (select count(*) from events) = (select count(*) from lines), (select sum(n) from totals where is_current) = (select count(*) from mirrored)", "true|true")
 			}
-		}, "refresh")
+		})
 		const summary = "select count(*), sum(id), sum(v * (id % 100)) from "
 		p.Expect(summary+"mirrored", harness.Lines(db.Rows(summary+"t"))...)
 		p.Expect("select count(*), count(distinct id) from upserted", fmt.Sprintf("%d|%[1]d", 130000+(round-1)*10))
