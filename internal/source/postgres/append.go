@@ -51,7 +51,9 @@ func (r *read) addedRows(ctx context.Context, why string) error {
 	case r.drift.restarted || r.drift.attached != nil:
 		return r.withDoubtfulRows(ctx)
 	case r.filter.unsteady != "":
-		return r.withEnteredRows(ctx)
+		return r.withEnteredRows(ctx, r.filter.unsteady)
+	case r.previous.Unsure > r.previous.Horizon.Low:
+		return r.withEnteredRows(ctx, "transactions were open when capture was last used")
 	case r.cursorIsUsable():
 		return r.byCursor(ctx, source.Added)
 	default:
@@ -93,9 +95,9 @@ func (r *read) addedInNewShape(ctx context.Context) error {
 	return r.added(ctx, r.newRows())
 }
 
-// withEnteredRows adds the new rows, and the old ones that the mart lacks because they did not meet the filter before.
-func (r *read) withEnteredRows(ctx context.Context) error {
-	if err := r.beginXmin(ctx, source.Added, r.newRows(), "; fingerprints find older rows that are missing, as "+r.filter.unsteady); err != nil {
+// withEnteredRows adds the new rows, and the old ones that the mart lacks.
+func (r *read) withEnteredRows(ctx context.Context, why string) error {
+	if err := r.beginXmin(ctx, source.Added, r.newRows(), "; fingerprints find older rows that are missing, as "+why); err != nil {
 		return err
 	}
 	d, err := fingerprint.Compare(ctx, r.fingerprints("NOT ("+r.newRows()+")"), r.target, fingerprint.NewLayout(r.shape(), false, r.estimatedRows()))

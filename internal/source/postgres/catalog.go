@@ -26,13 +26,15 @@ type relation struct {
 }
 
 type attribute struct {
-	Number   int
-	Name     string
-	Type     uint32
-	Modifier int32
-	Dims     int
-	Granted  bool
-	Formula  string // changes with the expression of a virtual column
+	Number    int
+	Name      string
+	Type      uint32
+	Modifier  int32
+	Dims      int
+	Granted   bool
+	TypeName  string
+	Collation string // a COLLATE clause, unless it has the default
+	Formula   string // changes with the expression of a virtual column
 }
 
 // uniqueKey is an index that makes columns unique and not NULL.
@@ -61,7 +63,8 @@ const relationsQuery = `
 SELECT c.oid::int8, n.nspname AS schema, c.relname AS name, c.relkind AS kind, pg_table_is_visible(c.oid) AS visible,
 	has_schema_privilege(n.oid, 'USAGE') AS usable, has_table_privilege(c.oid, 'SELECT') AS granted, row_security_active(c.oid) AS rowsecurity,
 	(SELECT json_agg(a ORDER BY number) FROM (
-		SELECT attnum AS number, attname AS name, atttypid::int8 AS type, atttypmod AS modifier, attndims AS dims,
+		SELECT attnum AS number, attname AS name, atttypid::int8 AS type, atttypmod AS modifier, attndims AS dims, format_type(atttypid, atttypmod) AS typename,
+			CASE WHEN attcollation NOT IN (0, 100) THEN ' COLLATE ' || attcollation::regcollation END AS collation,
 			has_column_privilege(c.oid, attnum, 'SELECT') AS granted,
 			CASE WHEN attgenerated = 'v' THEN (SELECT d.xmin::text FROM pg_attrdef d WHERE adrelid = c.oid AND adnum = attnum) END AS formula
 		FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a) AS attributes,

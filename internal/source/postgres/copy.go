@@ -35,16 +35,21 @@ func (r *read) copyAll(ctx context.Context, columns []column, condition string, 
 
 // copy adds the rows that meet a condition to the worker's stream.
 func (r *read) copy(ctx context.Context, w *worker, columns []column, condition string, open func() source.Writer) error {
+	list := selectList(columns)
+	if r.tracksWriters() {
+		list += ", t.xmin"
+	}
+	return r.copySelect(ctx, w, columns, list+r.rows(condition), open)
+}
+
+// copySelect adds the rows of a query, which starts with the columns' selectList.
+func (r *read) copySelect(ctx context.Context, w *worker, columns []column, query string, open func() source.Writer) error {
 	if w.stream == nil {
 		w.stream = newStream(r, w, columns, open)
 	}
 	s := w.stream
 	s.started, s.cancel = false, func() { _ = w.conn.CancelRequest(ctx) }
-	list := selectList(columns)
-	if r.tracksWriters() {
-		list += ", t.xmin"
-	}
-	_, err := w.conn.CopyTo(ctx, s, "COPY ("+list+r.rows(condition)+") TO STDOUT (FORMAT binary)")
+	_, err := w.conn.CopyTo(ctx, s, "COPY ("+query+") TO STDOUT (FORMAT binary)")
 	return cmp.Or(s.err, w.explained(ctx, err))
 }
 

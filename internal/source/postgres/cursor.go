@@ -88,7 +88,7 @@ func (s *snapshot) markCursors(ctx context.Context) error {
 	var statements []string
 	for _, t := range usable(s.tables) {
 		switch {
-		case t.cursor == nil || !t.Mode.KeepsRows():
+		case t.cursor == nil || t.Capture != "" || !t.Mode.KeepsRows():
 		case !t.cursor.Type.IsMoment() && !t.cursor.Type.IsExactNumber() && !t.cursor.Type.IsFloat():
 			t.mark.distrust = "it is neither a number nor a time"
 		default:

@@ -9,7 +9,7 @@ import (
 	"tidemark/internal/sqltext"
 )
 
-const userSchema = `n.nspname <> 'information_schema' AND n.nspname NOT LIKE 'pg\_%'`
+const userSchema = `n.nspname <> 'information_schema' AND n.nspname NOT LIKE 'pg\_%' AND obj_description(n.oid, 'pg_namespace') IS DISTINCT FROM '` + schemaComment + `'`
 
 // Discover proposes the tables and views that the role may read. Partitions come
 // with their parents; foreign tables and those of extensions are left out.

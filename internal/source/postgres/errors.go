@@ -25,6 +25,9 @@ const (
 	codeLockTimeout = "55P03"
 	codeDeadlock    = "40P01"
 	codeConflict    = "40001"
+	codeInUse       = "55006"
+	codeNoTable     = "42P01"
+	codeNoSchema    = "3F000"
 	codeBadEncoding = "22021"
 )
 

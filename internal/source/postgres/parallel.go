@@ -162,7 +162,7 @@ func (s *snapshot) team(ctx context.Context, t *table) []*session {
 
 // join opens another connection on the same snapshot, or returns nil.
 func (s *snapshot) join(ctx context.Context) *session {
-	helper, err := s.database.connect(ctx)
+	helper, err := s.database.acquire(ctx)
 	if err != nil {
 		return nil
 	}

@@ -19,6 +19,10 @@ type position struct {
 	Rows int64 `json:"rows"`
 	// Alias is the first transaction id that may equal an old row's 32-bit xmin.
 	Alias uint64 `json:"alias,omitempty"`
+	// Unsure is an id below which the horizon may take a transaction for delivered that was not.
+	Unsure uint64 `json:"unsure,omitempty"`
+
+	Capture *captureMark `json:"capture,omitempty"`
 }
 
 // drift is what has happened since a position, besides writes to rows.
@@ -71,12 +75,19 @@ const maxSeenRuns = 2000
 func (r *read) nextPosition() position {
 	s := r.snapshot
 	p := position{Server: s.server, ServerLife: s.serverLife, Definition: r.definition, Inputs: r.mark.inputs,
-		Members: map[uint32]memberState{}, Origin: r.origin(), Attributes: r.attributes(), Rows: r.total, Alias: r.alias}
+		Members: map[uint32]memberState{}, Origin: r.origin(), Attributes: r.attributes(), Rows: r.total, Alias: r.alias, Capture: r.next}
 	if r.positionOnly() {
 		p.Rows = -1
 	}
 	for _, m := range r.relation.Members {
 		p.Members[m.OID] = m.memberState
+	}
+	if r.byInserts { // which do not tell the rows' xmin
+		p.Horizon, p.Unsure = s.visible.horizon(), s.window.high
+		return p
+	}
+	if r.seenHolds && r.previous.Unsure > s.window.low {
+		p.Unsure = r.previous.Unsure
 	}
 	if r.seenHolds {
 		r.writers = append(r.writers, r.previous.Horizon.writers()...)

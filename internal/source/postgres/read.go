@@ -30,6 +30,10 @@ type read struct {
 	alias      uint64
 	seenHolds  bool // the previous horizon's writers were indeed delivered
 
+	next      *captureMark // nil where capture does not work
+	witnessed bool         // capture saw a TRUNCATE
+	byInserts bool         // capture delivered the rows of an append with no key
+
 	tallying sync.Mutex
 	copied   int64
 	writers  writers
@@ -87,6 +91,9 @@ func (r *read) run(ctx context.Context) error {
 
 // choose reads by the cheapest method that is exact.
 func (r *read) choose(ctx context.Context) error {
+	if done, err := r.byCapture(ctx); done || err != nil {
+		return err
+	}
 	switch {
 	case r.request.Compare && r.request.Held != nil && !r.reshaped():
 		return r.compare(ctx, "a comparison was asked for")
@@ -171,7 +178,7 @@ func (r *read) log(statement string) {
 
 func (r *read) outcome() (source.Outcome, error) {
 	position, err := json.Marshal(r.nextPosition())
-	outcome := source.Outcome{Position: position, Empty: r.total == 0, Total: max(r.total, 0), Statements: r.statements, Notes: r.notes}
+	outcome := source.Outcome{Position: position, Empty: r.total == 0, Total: max(r.total, 0), Statements: r.statements, Notes: r.notes, Witnessed: r.witnessed}
 	for _, c := range r.columns {
 		if count := r.rounded[c.Name]; count > 0 {
 			outcome.Notes = append(outcome.Notes, fmt.Sprintf("%d values of %s were rounded to %s, as `types` asks", count, c.Name, c.Type))

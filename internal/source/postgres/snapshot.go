@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,13 +30,24 @@ type snapshot struct {
 
 	window     window   // the transactions that it may see only some of
 	open       []string // the transactions that were open just before it
-	server     string   // which database this is
-	serverLife string   // changes when the server may have gone back in time
+	visible    visibility
+	log        logState
+	mended     map[string]string // what was done about a table's capture just before
+	server     string            // which database this is
+	serverLife string            // changes when the server may have gone back in time
 }
 
 // Snapshot implements source.Source.
 func (d *database) Snapshot(ctx context.Context, tables []*project.Table) (source.Snapshot, error) {
-	session, err := d.connect(ctx)
+	s, err := d.snapshot(ctx, tables)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (d *database) snapshot(ctx context.Context, tables []*project.Table) (*snapshot, error) {
+	session, err := d.acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -79,6 +91,9 @@ func (s *snapshot) take(ctx context.Context, alsoLock []string) (stale []string,
 	for _, t := range usable(s.tables) {
 		t.err = s.session.checkFilter(ctx, t)
 	}
+	if err := cmp.Or(s.confirmLog(ctx), s.session.findTriggers(ctx, capturedBy(project.ByTrigger, s.tables))); err != nil {
+		return nil, err
+	}
 	if err := s.probe(ctx); err != nil {
 		return nil, err
 	}
@@ -98,6 +113,9 @@ func (s *snapshot) survey(ctx context.Context) error {
 		return err
 	}
 	if err := s.session.inspect(ctx, s.tables); err != nil {
+		return err
+	}
+	if err := s.surveyLog(ctx); err != nil {
 		return err
 	}
 	return s.markCursors(ctx)
@@ -135,7 +153,7 @@ func (s *snapshot) lock(ctx context.Context, also []string) (deadlocked []string
 func (s *snapshot) identify(ctx context.Context) error {
 	// Hosted servers withhold some of these, so each is asked for alone.
 	answers, err := s.session.each(ctx, []string{
-		"SELECT pg_snapshot_xmin(s), pg_snapshot_xmax(s) FROM pg_current_snapshot() s",
+		"SELECT pg_snapshot_xmin(s), pg_snapshot_xmax(s), to_json(ARRAY(SELECT pg_snapshot_xip(s)::text::int8)), " + logEnd + " FROM pg_current_snapshot() s",
 		"SELECT oid FROM pg_database WHERE datname = current_database()",
 		"SELECT system_identifier FROM pg_control_system()",
 		"SELECT pg_postmaster_start_time()",                                                                // a cold copy restored
@@ -149,6 +167,10 @@ func (s *snapshot) identify(ctx context.Context) error {
 		return answers[0].err
 	}
 	s.window = window{uint64(answers[0].int(0)), uint64(answers[0].int(1))}
+	s.visible, s.log.after = visibility{High: s.window.high}, answers[0].lsn(3)
+	if err := json.Unmarshal(answers[0].cells[2], &s.visible.Open); err != nil {
+		return err
+	}
 	facts := func(answers []answer) (text string) {
 		for _, a := range answers {
 			text += fmt.Sprintf("%q", a.cells)
@@ -235,9 +257,13 @@ func (s *snapshot) Describe(ctx context.Context, wanted *project.Table) (source.
 
 // Close implements source.Snapshot.
 func (s *snapshot) Close() {
-	for _, session := range append(s.helpers, s.session) {
+	for _, session := range append([]*session{s.session}, s.helpers...) {
 		if session != nil {
-			session.close()
+			s.database.release(session)
 		}
 	}
+	for _, f := range s.log.feeds {
+		f.spool.Close()
+	}
+	s.session, s.helpers, s.lost = nil, nil, errors.New("internal: the snapshot is closed")
 }

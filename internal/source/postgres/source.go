@@ -1,5 +1,5 @@
-// Package postgres reads PostgreSQL with nothing installed there and only the
-// right to SELECT. docs/postgresql.md describes its methods.
+// Package postgres reads PostgreSQL, with only the right to SELECT or through
+// change capture. docs/postgresql.md and docs/capture.md describe its methods.
 package postgres
 
 import (
@@ -27,6 +27,7 @@ const (
 type database struct {
 	config  *pgconn.Config
 	reached atomic.Bool // it has accepted a connection
+	pool
 }
 
 // New returns the source at a URL, without connecting.

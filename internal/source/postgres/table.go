@@ -27,6 +27,7 @@ type table struct {
 	definition string  // a digest of all that gives its stored rows their meaning
 	blocks     []int64 // the size of each member
 	mark       mark
+	installed  installation
 }
 
 func usable(tables []*table) []*table {
