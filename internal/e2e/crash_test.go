@@ -48,22 +48,30 @@ func (k *killer) run(afterKill func(), args ...string) (kills int) {
 
 func TestKillLosesAndRepeatsNothing(t *testing.T) {
 	t.Parallel()
-	db := pgtest.New(t)
+	killedRefreshes(t, pgtest.New(t), "", 12)
+}
+
+func killedRefreshes(t *testing.T, db *pgtest.Database, capture string, atLeast int) {
+	url, setting := db.URL(), ""
+	if capture != "" {
+		url, setting = db.AdminURL(), ", capture: "+capture
+	}
 	db.Exec(`create table t (id serial primary key, v int, at timestamptz default now()); create table events (v int);
 		insert into t (v) select 0 from generate_series(1, 130000); insert into events values (0)`)
 	p := harness.New(t, fmt.Sprintf(`sources: {pg: %q}
 tables:
-  mirrored: {from: pg.t}
-  upserted: {from: pg.t, mode: upsert, cursor: at}
-  events: {from: pg.events, mode: append}
+  mirrored: {from: pg.t%s}
+  upserted: {from: pg.t, mode: upsert, cursor: at%[2]s}
+  events: {from: pg.events, mode: append%[2]s}
   lines: {file: lines.csv, mode: append}
 entities:
   totals: {sql: "select v, count(*) as n from mirrored group by v", key: [v], history: true}
-`, db.URL()))
+`, url, setting))
+	p.OK("capture", "install")
 	p.Write("lines.csv", "v\n0\n")
 	k := &killer{p, rand.New(rand.NewPCG(1, 0)), 200 * time.Millisecond}
 	kills := 0
-	for round := 1; kills < 12*len(harness.Seeds(1)); round++ {
+	for round := 1; kills < atLeast*len(harness.Seeds(1)); round++ {
 		kills += k.refresh(func() {
 			if len(p.Rows("show tables")) == 5 && len(p.Rows("from _tidemark.objects")) > 0 { // all of a batch, or none
 				p.Expect("select (select count(*) from events) = (select count(*) from lines), (select sum(n) from totals where is_current) = (select count(*) from mirrored)", "true|true")

@@ -62,15 +62,24 @@ var pgTypes = []struct {
 
 // Each column's values move down a row at each step, so that fingerprints must tell neighbours apart.
 func TestPostgresTypesRoundTrip(t *testing.T) {
+	t.Parallel()
+	typesRoundTrip(t, pgtest.New(t), "")
+}
+
+func typesRoundTrip(t *testing.T, db *pgtest.Database, capture string) {
 	const rows = 6 // more than any type has values, so each has a NULL
 	var columns, martTypes, casts []string
 	for i, c := range pgTypes {
 		columns, martTypes = append(columns, fmt.Sprintf("c%d %s", i, c.source)), append(martTypes, c.mart)
 		casts = append(casts, fmt.Sprintf("typeof(c%d)", i))
 	}
-	p := newPG(t, `create type mood as enum ('sad', 'glad'); create domain price as numeric(6,2); create type pair as (a int, b text);
+	p := pgOn(t, db, `create type mood as enum ('sad', 'glad'); create domain price as numeric(6,2); create type pair as (a int, b text);
 		create table t (id int primary key, `+strings.Join(columns, ", ")+"); create view w as table t",
 		"t: {from: pg.t}", "keyed: {from: pg.w, key: [id]}", "bag: {from: pg.w}", "heap: {from: pg.t, key: []}")
+	if capture != "" {
+		p.define(db.AdminURL(), "t: {from: pg.t, capture: "+capture+"}", "keyed: {from: pg.w, key: [id]}", "bag: {from: pg.w}", "heap: {from: pg.t, key: [], capture: "+capture+"}")
+		p.OK("capture", "install")
+	}
 	for shift := range 2 {
 		var values []string
 		want := make([][]string, rows)
@@ -87,7 +96,12 @@ func TestPostgresTypesRoundTrip(t *testing.T) {
 			}
 			values = append(values, "("+strings.Join(literals, ", ")+")")
 		}
-		p.step("delete from t; insert into t values " + strings.Join(values, ", "))
+		loads := p.step(`set datestyle = 'German'; set intervalstyle = 'sql_standard'; set extra_float_digits = -5; set timezone = 'Asia/Kolkata'; set bytea_output = 'escape';
+			delete from t; insert into t values ` + strings.Join(values, ", "))
+		if capture != "" && shift > 0 {
+			p.method(loads["t"], capture)
+			p.method(loads["heap"], capture)
+		}
 		for _, name := range []string{"t", "keyed", "bag", "heap"} {
 			got := p.Cells("select columns(*)::varchar from " + name + " order by 1")
 			if len(got) != rows {

@@ -48,6 +48,8 @@ func (r *read) addedRows(ctx context.Context, why string) error {
 		why = r.mustReadWhole()
 	case r.reshaped():
 		return r.addedInNewShape(ctx)
+	case r.drift.restarted && r.previous.Capture != nil: // updates were passed over, so old rows may well be missing
+		return r.withEnteredRows(ctx, r.drift.doubt())
 	case r.drift.restarted || r.drift.attached != nil:
 		return r.withDoubtfulRows(ctx)
 	case r.filter.unsteady != "":

@@ -91,7 +91,10 @@ func (s *session) findTriggers(ctx context.Context, tables []*table) error {
 		}
 	})
 	for _, t := range tables {
-		g := newTriggerSet(t, t.relation.hasHeirs() || indirect[t.relation.OID])
+		g := newTriggerSet(t, true) // serves any table, such as a former partition
+		if !t.relation.hasHeirs() && !indirect[t.relation.OID] && !found[g.name].hasTable {
+			g = newTriggerSet(t, false)
+		}
 		g.changeTable, g.firing = found[g.name], firing
 		i := installation{triggers: g, stamp: g.stamp}
 		for _, trigger := range g.wanted(t) {

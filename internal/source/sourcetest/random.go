@@ -68,7 +68,11 @@ func (s subject) randomChanges(seed uint64) {
 				first[row[0]] = row
 			}
 		}
-		s.Refresh()
+		for name, load := range s.Refresh() {
+			if s.Capture != "" && round > 0 && name != "unmoved" && load.Method != string(s.Capture) {
+				s.Errorf("%s was read by %s: %s", name, load.Method, load.Notes)
+			}
+		}
 		var selects, want []string
 		expect := func(rows [][]string, names ...string) {
 			for _, name := range names {

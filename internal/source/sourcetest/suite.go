@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"tidemark/internal/mart"
 	"tidemark/internal/project"
 	"tidemark/internal/schema"
 	"tidemark/internal/testkit/harness"
@@ -24,6 +25,8 @@ type Source struct {
 	Extension string
 	// Put makes a table hold exactly these rows, and creates it if need be.
 	Put func(Table)
+	// Capture, if set, is given to the tables, and installed before each refresh.
+	Capture project.Capture
 }
 
 // Run runs the suite, on as many sources as it needs.
@@ -61,9 +64,21 @@ func (s subject) define(tables ...string) {
 		if s.Extension != "" {
 			origin = fmt.Sprintf("file: %q", s.Location+"/"+relation+s.Extension)
 		}
+		if s.Capture != "" && !strings.Contains(rest, "static") {
+			origin += ", capture: " + string(s.Capture)
+		}
 		yaml += fmt.Sprintf("  %s: {%s%s}\n", name, origin, rest[len(relation):])
 	}
 	s.Define(yaml)
+}
+
+// Refresh is the project's, with any capture installed.
+func (s subject) Refresh(args ...string) map[string]mart.Load {
+	s.Helper()
+	if s.Capture != "" {
+		s.OK("capture", "install")
+	}
+	return s.Project.Refresh(args...)
 }
 
 var columns = schema.Columns{
@@ -96,7 +111,7 @@ func (s subject) initAndCheck() {
 	s.OK("init", "--source", s.Location)
 	s.fillInPassword()
 	harness.Contains(s, s.OK("check"), "orders", "5 columns")
-	s.Counts(s.Refresh()["orders"], 3, 0, 0)
+	s.Counts(s.Project.Refresh()["orders"], 3, 0, 0)
 	s.expect("orders", table.Rows)
 	s.Expect("SELECT column_name, split_part(column_type, '(', 1) FROM (DESCRIBE orders)",
 		"id|BIGINT", "name|VARCHAR", "amount|DECIMAL", "due|DATE", "changed|TIMESTAMP")
@@ -143,9 +158,13 @@ func (s subject) emptied() {
 	s.define("mirrored: orders, key: [id]", "upserted: orders, mode: upsert, key: [id]", "appended: orders, mode: append, key: []")
 	s.Refresh()
 	s.Put(Table{Name: table.Name, Keyed: true, Columns: columns})
-	s.Run("refresh").Fails(s, 1, "mirrored", "--allow-empty")
-	s.expect("mirrored", table.Rows)
-	s.Counts(s.Refresh("--allow-empty")["mirrored"], 0, 0, 3)
+	if s.Capture != "" { // a captured delete is no accident
+		s.Counts(s.Refresh()["mirrored"], 0, 0, 3)
+	} else {
+		s.Run("refresh").Fails(s, 1, "mirrored", "--allow-empty")
+		s.expect("mirrored", table.Rows)
+		s.Counts(s.Refresh("--allow-empty")["mirrored"], 0, 0, 3)
+	}
 
 	all := append(table.Rows, []string{"4", "new", "1.05", "2024-04-01", "2024-04-01 12:00:00"})
 	table.Rows = all[3:]
