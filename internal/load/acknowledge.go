@@ -26,7 +26,7 @@ func Captured(p *project.Project, sourceName string, states map[string]mart.Stat
 
 // takeSnapshot lets only a run that will commit restore a source's capture.
 func (r *run) takeSnapshot(ctx context.Context, from source.Source, tables []*project.Table) (source.Snapshot, error) {
-	if capturer, ok := from.(source.Capturer); ok && r.depth == commit {
+	if capturer, ok := from.(source.Capturer); ok && r.depth == commit && r.purpose != toCompare {
 		return capturer.Resume(ctx, tables)
 	}
 	return from.Snapshot(ctx, tables)

@@ -56,9 +56,6 @@ type Request struct {
 	// the position nor the copy's values, as a mirror would need it. A database
 	// narrows down by fingerprints; a source that cannot, reads whole.
 	Compare bool
-	// Amended reports that the copy has changed since the position was taken, as by a
-	// subset refresh or a repair, and so may already hold some of the later changes.
-	Amended bool
 }
 
 // Ranger is a Snapshot that can tell a column's lowest and highest finite value

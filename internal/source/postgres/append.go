@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -15,6 +16,11 @@ import (
 func (r *read) keylessAppend(ctx context.Context) error {
 	why := r.mustReadWhole()
 	switch {
+	case r.comparing():
+		if err := r.compare(ctx, askedFor); err != nil || r.withoutXmin() != "" {
+			return err
+		}
+		return cmp.Or(r.findAlias(ctx), r.noteAllWriters(ctx))
 	case r.Batches:
 		why = "each changed content is a new batch"
 	case r.withoutXmin() != "" && why == "" && r.cursorIsUsable() && shapeOf(r.columns).Has(r.cursor.Name):
@@ -62,10 +68,17 @@ func (r *read) addedRows(ctx context.Context, why string) error {
 		r.seenHolds = true
 		return r.added(ctx, r.newRows())
 	}
-	if err := r.whole(ctx, why); err != nil || !r.positionOnly() || !r.tracksWriters() {
+	if err := r.whole(ctx, why); err != nil || !r.positionOnly() {
 		return err
 	}
-	// The snapshot's rows are loaded by other reads, so their writers count as delivered.
+	return r.noteAllWriters(ctx)
+}
+
+// noteAllWriters counts all the snapshot's rows as delivered, for a read that does not fetch them all.
+func (r *read) noteAllWriters(ctx context.Context) error {
+	if !r.tracksWriters() {
+		return nil
+	}
 	w := r.snapshot.window
 	return r.snapshot.session.visit(ctx, "SELECT DISTINCT t.xmin::text"+r.unfiltered(horizon{Low: w.low}.newRows(w.high)),
 		func(c cells) { r.writers.note(uint32(c.int(0)), w) })

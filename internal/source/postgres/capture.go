@@ -176,8 +176,6 @@ func (r *read) continuity() error {
 		return unfit("it was disabled, changed or installed anew, and may have missed changes")
 	case slices.ContainsFunc(r.relation.Members, altered):
 		return unfit("the table was altered")
-	case r.request.Amended && len(r.key) == 0:
-		return unfit("the table has no key, and some of its rows were loaded after the last refresh")
 	}
 	return nil
 }

@@ -95,10 +95,10 @@ func (r *read) choose(ctx context.Context) error {
 		return err
 	}
 	switch {
-	case r.request.Compare && r.request.Held != nil && !r.reshaped():
-		return r.compare(ctx, "a comparison was asked for")
 	case r.Mode == project.Append && len(r.key) == 0:
 		return r.keylessAppend(ctx)
+	case r.comparing():
+		return r.compare(ctx, askedFor)
 	case r.mustReadWhole() != "":
 		return r.whole(ctx, r.mustReadWhole())
 	case r.drift.rewritten != nil && !r.relation.hasHeirs():
@@ -118,6 +118,10 @@ func (r *read) choose(ctx context.Context) error {
 	}
 	return r.mirror(ctx)
 }
+
+const askedFor = "a comparison was asked for"
+
+func (r *read) comparing() bool { return r.request.Compare && r.request.Held != nil && !r.reshaped() }
 
 func (r *read) mustReadWhole() string { return r.request.WhyWhole(r.shape()) }
 

@@ -240,7 +240,7 @@ func (s *snapshot) table(ctx context.Context, wanted *project.Table) (*table, er
 	}
 	t.Table = wanted
 	err := t.choose(s.session.role())
-	if err == nil && strings.TrimSpace(wanted.Where) != strings.TrimSpace(t.filter.sql) {
+	if err == nil && wanted.Where != t.filter.sql {
 		err = s.session.checkFilter(ctx, &t)
 	}
 	return &t, err

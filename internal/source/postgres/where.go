@@ -24,16 +24,12 @@ func (s *session) checkFilter(ctx context.Context, t *table) error {
 	if t.filter = (filter{}); t.Where == "" {
 		return nil
 	}
-	sql := t.Where
-	if strings.Contains(sql, "--") {
-		sql += "\n"
-	}
-	for _, form := range []string{sql, "(" + sql + ")"} {
+	for _, form := range []string{t.Where, sqltext.Enclosed(t.Where)} {
 		if _, err := s.parse(ctx, "SELECT FROM "+t.from+" WHERE "+form); err != nil {
 			return fmt.Errorf("in the condition %s: %w", oneLine(t.Where), err)
 		}
 	}
-	t.filter.sql = sql
+	t.filter.sql = t.Where
 	t.filter.unsteady = source.Unsteady(t.Where, func(name string) (exists, steady bool) {
 		at := slices.IndexFunc(t.relation.Attributes, func(a attribute) bool { return a.Name == name })
 		return at >= 0, at >= 0 && !t.types.column(t.relation.Attributes[at]).shifting
@@ -42,7 +38,9 @@ func (s *session) checkFilter(ctx context.Context, t *table) error {
 }
 
 // positionOnly reports whether the read is of no rows, and made for a position from which any Where may go on.
-func (t *table) positionOnly() bool { return strings.EqualFold(t.Where, "FALSE") }
+func (t *table) positionOnly() bool {
+	return t.Where == "FALSE" || strings.HasSuffix(t.Where, "(FALSE)")
+}
 
 // sampledBlocks is about how many blocks show where a filter's rows lie.
 const sampledBlocks = 400
