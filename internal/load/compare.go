@@ -34,7 +34,7 @@ func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load
 			return c, err
 		}
 	}
-	if sameShape && !g.foundAny() && read.Deleted.Rows == 0 && g.outside == nil {
+	if c.staged = read.Staged; sameShape && !g.foundAny() && read.Deleted.Rows == 0 && g.outside == nil {
 		return c, nil
 	}
 	var outside mart.Relation
