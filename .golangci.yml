@@ -20,7 +20,7 @@ linters:
           allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest]
           deny: &own [{pkg: tidemark/, desc: imports run from the upper layers to the lower}]
         source:
-          files: ["**/internal/source/**", "!$test"]
+          files: ["**/internal/source/**", "!**/sourcetest/**", "!$test"]
           list-mode: lax
           allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project,
             tidemark/internal/duckdb, tidemark/internal/qvd, tidemark/internal/source]

@@ -58,9 +58,7 @@ func visitChunk(chunk mapping.DataChunk, batch *schema.Batch, visit func(*schema
 	defer mapping.DestroyDataChunk(&chunk)
 	rows, size := int(mapping.DataChunkGetSize(chunk)), 0
 	for i := range batch.Vectors {
-		if t := batch.Vectors[i].Type; t.Width() == 0 && t.Dims == 0 {
-			size += textBytes(mapping.DataChunkGetVector(chunk, mapping.IdxT(i)), rows)
-		}
+		size += textBytes(batch.Vectors[i].Type, mapping.DataChunkGetVector(chunk, mapping.IdxT(i)), rows)
 	}
 	step := rows
 	if size > chunkTextBytes {
@@ -79,7 +77,12 @@ func visitChunk(chunk mapping.DataChunk, batch *schema.Batch, visit func(*schema
 	return nil
 }
 
-func textBytes(vector mapping.Vector, rows int) (size int) {
+func textBytes(t schema.Type, vector mapping.Vector, rows int) (size int) {
+	if t.Width() > 0 || rows == 0 {
+		return 0
+	} else if t.Dims > 0 {
+		return textBytes(t.Elem(), mapping.ListVectorGetChild(vector), int(mapping.ListVectorGetSize(vector)))
+	}
 	validity := (*uint64)(mapping.VectorGetValidity(vector))
 	for row, cell := range unsafe.Slice((*stringCell)(mapping.VectorGetData(vector)), rows) {
 		if !isNull(validity, row) {

@@ -53,13 +53,18 @@ func gzipped(text string) string {
 	return packed.String()
 }
 
-func TestCSVSpectrum(t *testing.T) {
-	t.Parallel()
-	files, _ := filepath.Glob(filepath.Join(harness.SharedData(t, "csv"), "*.csv"))
+// sampleFiles lists the public samples of a format.
+func sampleFiles(t *testing.T, extension string) []string {
+	files, _ := filepath.Glob(filepath.Join(harness.SharedData(t, extension), "*."+extension))
 	if len(files) == 0 {
 		t.Fatal("no sample files")
 	}
-	for _, file := range files {
+	return files
+}
+
+func TestCSVSpectrum(t *testing.T) {
+	t.Parallel()
+	for _, file := range sampleFiles(t, "csv") {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			p := csvProject(t, file)
 			text, err := os.ReadFile(strings.TrimSuffix(file, "csv") + "json")

@@ -60,9 +60,9 @@ func TestJSONLLateKeysAndValues(t *testing.T) {
 func TestJSONLHalfWritten(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"mirror", "append"} {
-		p := csvProject(t, "t.jsonl", "mode: "+mode)
-		p.Write("t.jsonl", `{"n":1,"s":"a"}`)
-		for _, more := range []string{"\n{", `"n":1`, `2,"s":"` + "\xc3", "\xa9\""} {
+		p := csvProject(t, "t.jsonl", "mode: "+mode, `comment: "//"`)
+		p.Write("t.jsonl", `{"n":1,"s":"a"}`+"\n// a rem")
+		for _, more := range []string{"ark\n{", `"n":1`, `2,"s":"` + "\xc3", "\xa9\""} {
 			refreshCSV(p, "1|a")
 			p.Append("t.jsonl", more)
 		}

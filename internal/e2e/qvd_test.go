@@ -43,11 +43,7 @@ func TestQVDConformance(t *testing.T) {
 // With `duals`, every cell's text and number are those that other readers find.
 func TestQVDSamples(t *testing.T) {
 	t.Parallel()
-	files, _ := filepath.Glob(filepath.Join(harness.SharedData(t, "qvd"), "*.qvd"))
-	if len(files) == 0 {
-		t.Fatal("no sample files")
-	}
-	for _, file := range files {
+	for _, file := range sampleFiles(t, "qvd") {
 		p := harness.New(t, "")
 		read := func(suffix string) [][]string {
 			text, err := os.ReadFile(strings.TrimSuffix(file, "qvd") + suffix)

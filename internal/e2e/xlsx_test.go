@@ -122,11 +122,7 @@ func asSerial(text string, t schema.Type) float64 {
 // Every cell of every sheet arrives, in its place.
 func TestXLSXSamples(t *testing.T) {
 	t.Parallel()
-	files, _ := filepath.Glob(filepath.Join(harness.SharedData(t, "xlsx"), "*.xlsx"))
-	if len(files) == 0 {
-		t.Fatal("no sample files")
-	}
-	for _, file := range files {
+	for _, file := range sampleFiles(t, "xlsx") {
 		p := harness.New(t, "")
 		var expected struct {
 			Sheets []struct {
@@ -197,6 +193,7 @@ func TestXLSXTypes(t *testing.T) {
 		{"#1001", "13", shown{98765, "00000"}, 1.5, 0.30000000000000004, 2, false, shown{61, "mmm yyyy"}, shown{45292 + 1.0/86400, stamp},
 			shown{0, "h:mm"}, shown{0.25, "[h]:mm"}, shown{41877, "d/m/y"}, " "},
 	}))
+	harness.Contains(t, p.Run("refresh").Stderr, `"digits" is text because its numbers are all stored as text`)
 	refreshCSV(p, "007|12|01234|12.0|48.31|0.3333333333333333|true|1900-02-28|2024-01-01 18:00:00|12:00:00|36:00:00|2014-08-25|2",
 		"#1001|13|98765|1.5|0.30|2.0|false|1900-03-01|2024-01-01 00:00:01|00:00:00|06:00:00|2014-08-26|NULL")
 	expectCSVColumns(p, "code VARCHAR, digits VARCHAR, zip VARCHAR, mixed DECIMAL(18,1), money DECIMAL(18,2), third DOUBLE, yes BOOLEAN, "+
@@ -219,7 +216,7 @@ func TestXLSXCells(t *testing.T) {
 		`<c t="e"><f>1/0</f><v>#DIV/0!</v></c><c t="e"><v>#N/A</v></c>`,
 		`<c t="str"><f>""</f><v></v></c><c t="str"><f>"x"</f><v>_x005F_x0041_</v></c>`))
 	harness.Contains(t, p.Run("refresh").Stderr, "error cells are NULL", "there are 1", "#DIV/0! in row 3")
-	p.Expect("FROM t", "2|rich\r ", "NULL|#N/A", "NULL|_x0041_")
+	p.Expect("FROM t", "2|rich\r", "NULL|#N/A", "NULL|_x0041_")
 	p.Write("t.xlsx", rawSheet(p, `<c><v>1</v></c><c><f>A2</f><v/></c>`))
 	p.Run("refresh").Fails(t, 1, "cell B2", "no saved result")
 }

@@ -181,6 +181,9 @@ func (r *read) remarkOnType(index int, need cell.Need) {
 			break
 		}
 	}
+	if need.Codes() && c.Type == textType {
+		remark = fmt.Sprintf("the column %q is text because its numbers are all stored as text or spelled like codes; `types` can make it a number", c.Name)
+	}
 	if need.TooLong() && c.Type == textType {
 		remark = fmt.Sprintf("the column %q is text because its numbers need more than %d digits; `types` can set another type", c.Name, schema.MaxPrecision)
 	}

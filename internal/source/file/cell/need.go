@@ -130,6 +130,9 @@ func (n Need) Type() schema.Type {
 // Empty reports whether there were no values.
 func (n Need) Empty() bool { return n == Need{} }
 
+// Codes reports whether the cells would be numbers, if any were plainly one.
+func (n Need) Codes() bool { return n.Class == Number && !n.has(clearNumber) }
+
 // TooLong reports whether the cells are numbers that no decimal holds.
 func (n Need) TooLong() bool { return n.Class == Number && n.whole+n.decimals > schema.MaxPrecision }
 

@@ -21,8 +21,9 @@ const topBytes = 256 << 10
 
 type contents struct {
 	*text.File
-	layout format.Layout
-	index  map[string]int // of the names, in lower case
+	layout  format.Layout
+	comment []byte
+	index   map[string]int // of the names, in lower case
 }
 
 // Open finds the names of a file's first records.
@@ -31,7 +32,7 @@ func Open(file format.File, options project.FileOptions) (format.Contents, error
 	if err != nil {
 		return nil, err
 	}
-	c := &contents{File: input, index: map[string]int{}, layout: format.Layout{Resumes: "JSON Lines", Habit: cell.Points, Notes: input.Notes()}}
+	c := &contents{File: input, comment: []byte(options.Comment), index: map[string]int{}, layout: format.Layout{Resumes: "JSON Lines", Habit: cell.Points, Notes: input.Notes()}}
 	for _, name := range file.Known {
 		c.addName(name)
 	}

@@ -75,6 +75,11 @@ func (r *rows) Next() (*format.Row, error) {
 		switch {
 		case r.place >= r.to:
 			return nil, io.EOF
+		case len(r.comment) > 0 && bytes.HasPrefix(r.rest, r.comment):
+			if !bytes.HasSuffix(r.rest, []byte("\n")) {
+				return nil, io.EOF // more of it may come
+			}
+			r.advance(len(r.rest))
 		case len(r.rest) > 0:
 			return r.record()
 		case r.lines.Scan() && r.lines.Err() == nil:

@@ -3,12 +3,9 @@ package parquet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
-	"sync"
 
 	"tidemark/internal/duckdb"
 	"tidemark/internal/project"
@@ -17,28 +14,6 @@ import (
 	"tidemark/internal/source/file/format"
 	"tidemark/internal/sqltext"
 )
-
-// engine serves every file. It holds no data and has no threads of its own:
-// each scan runs in its caller's, and the source runs them side by side.
-var engine = sync.OnceValues(func() (*duckdb.DB, error) {
-	return duckdb.Open(map[string]string{"threads": "1", "enable_external_file_cache": "false", "temp_directory": ""})
-})
-
-func connected(ctx context.Context, use func(*duckdb.Conn) error) error {
-	db, err := engine()
-	if err != nil {
-		return err
-	}
-	conn, err := db.Connect()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if _, err = conn.Exec(ctx, "SET TimeZone = 'UTC'"); err != nil {
-		return err
-	}
-	return use(conn)
-}
 
 type contents struct {
 	path      string // as an SQL literal
@@ -77,7 +52,7 @@ func (c *contents) relation() string { return fmt.Sprintf("read_parquet(%s, %s)"
 
 // checkSchema looks for what DuckDB would round in silence.
 func (c *contents) checkSchema(ctx context.Context, conn *duckdb.Conn) error {
-	var int96 bool
+	int96 := false
 	err := conn.Scan(ctx, "SELECT name, coalesce(precision, 0), coalesce(num_children, 0), coalesce(type, ''), coalesce(logical_type, '') FROM parquet_schema("+c.path+")", func(b *schema.Batch) error {
 		for row := range b.Rows {
 			if digits := b.Vectors[1].Int(row); digits > schema.MaxPrecision {
@@ -116,14 +91,6 @@ func (c *contents) checkSchema(ctx context.Context, conn *duckdb.Conn) error {
 }
 
 var int96Parts = regexp.MustCompile(`^STRUCT\("?date"? DATE, "?time"? TIME_NS\)$`)
-
-// explain adds the likely cause to DuckDB's complaints.
-func explain(err error) error {
-	if refusal, ok := errors.AsType[*duckdb.Error](err); ok && refusal.Class != "IO" && refusal.Class != "Conversion" {
-		return fmt.Errorf("the file is cut short, damaged or not Parquet (%s); refresh again once it is complete", strings.TrimSuffix(refusal.Message, "."))
-	}
-	return err
-}
 
 func (c *contents) Layout() format.Layout { return c.layout }
 

@@ -78,7 +78,7 @@ func (c column) formOf(s *qvd.Symbol) form {
 		return truth
 	case c.numbers != plain && cell.IsSerial(s.Number):
 		return c.formOfDays(s)
-	case !s.HasText, c.binary:
+	case len(s.Text) == 0, c.binary:
 		return plain
 	}
 	if f := formOfDigits(s); f != label {

@@ -104,7 +104,9 @@ func (c *contents) Observe(ctx context.Context, field format.Field, evidence *ce
 		}
 		value := spell(s, form, &buffer)
 		field.Observe(evidence, &value, format.Anywhere)
-		seen.add(s, form, value.Text)
+		if string(value.Text) != field.NullText {
+			seen.add(s, form, value.Text)
+		}
 		if form == label && s.HasNumber && column.part == bestPart && observed.Note == "" {
 			observed.Note = fmt.Sprintf("the column %q has the texts of duals, such as %q for %v; `duals: [%s]` adds a column with their numbers",
 				column.Name, cell.Sight(s.Text, 0).Text, s.Number, column.Name)

@@ -129,8 +129,9 @@ func (c *contents) Scan(ctx context.Context, from, to int64, fields []format.Fie
 				numbers[i], err = records.Column(c.columns[fields[i].Index].Field, numbers[i])
 			}
 		}
-		for start, end := 0, 0; start < count && err == nil; start = end {
-			if end = v.batchEnd(numbers, start, count); end == start {
+		for start := 0; start < count && err == nil; {
+			end := v.batchEnd(numbers, start, count)
+			if end == start {
 				return fmt.Errorf("%s: %w", c.Locate(from+int64(start)), format.ErrLongRow)
 			}
 			for i := range fields {
@@ -138,7 +139,7 @@ func (c *contents) Scan(ctx context.Context, from, to int64, fields []format.Fie
 					gather(&batch.Vectors[i], &v.vectors[i], numbers[i][start:end])
 				}
 			}
-			batch.Rows = end - start
+			batch.Rows, start = end-start, end
 			err = flush()
 		}
 		if err != nil {

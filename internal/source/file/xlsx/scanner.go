@@ -138,7 +138,8 @@ const maxMerged = 4 << 20
 var errUnsaved = errors.New("the formula has no saved result; open the workbook in Excel and save it")
 
 func (s *scanner) readCell(e xml.StartElement, column int) (err error) {
-	start, kind, unsaved := len(s.text), attribute(e, "t"), false
+	start, kind := len(s.text), attribute(e, "t")
+	var unsaved bool
 	if s.text, unsaved, err = s.part.appendValue(s.text, "c"); err != nil {
 		return err
 	}
@@ -172,7 +173,7 @@ func (s *scanner) readCell(e xml.StartElement, column int) (err error) {
 	if s.size += len(c.Text); s.size > format.MaxRowBytes {
 		return format.ErrLongRow
 	}
-	if len(c.Text) > 0 {
+	if c.Text = bytes.Trim(c.Text, " \t"); len(c.Text) > 0 { // as in the CSV that Excel would save
 		s.row.Cells = widen(s.row.Cells, column+1)
 		s.row.Cells[column] = c
 	}
