@@ -5,6 +5,9 @@ set -eu
 
 missing=
 ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || missing="$missing postgresql"
+# The core packages hold the programs alone, and start no service.
+[ -x /usr/sbin/mariadbd ] || command -v mariadbd >/dev/null || missing="$missing mariadb-server-core"
+command -v mariadb >/dev/null || missing="$missing mariadb-client-core"
 [ -n "$missing" ] || exit 0
 
 as_root=

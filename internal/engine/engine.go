@@ -23,9 +23,11 @@ import (
 type Backends struct {
 	// Databases open a source by its URL's scheme. dir is where a relative path starts.
 	Databases map[string]func(url, dir string) (source.Source, error)
-	Files     func(root string) source.Source
-	Mart      func(context.Context, mart.Options) (mart.Mart, error)
-	Targets   Targets
+	// DatabaseFile returns the URL of a file that is a database, or "".
+	DatabaseFile func(path string) string
+	Files        func(root string) source.Source
+	Mart         func(context.Context, mart.Options) (mart.Mart, error)
+	Targets      Targets
 }
 
 // Engine runs operations on one project.

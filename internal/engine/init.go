@@ -58,8 +58,9 @@ func Init(ctx context.Context, r InitRequest, backends Backends) (InitResult, er
 	if r.Source != "" {
 		var from *project.Source
 		var tables []project.Table
-		if _, missing := os.Stat(r.Source); missing != nil && urlStart.MatchString(r.Source) {
-			from, tables, err = discoverDatabase(ctx, r.Source, dir, backends)
+		url := backends.DatabaseFile(r.Source)
+		if _, missing := os.Stat(r.Source); url != "" || missing != nil && urlStart.MatchString(r.Source) {
+			from, tables, err = discoverDatabase(ctx, cmp.Or(url, r.Source), dir, backends)
 			result.Unset = from.Unset
 		} else {
 			tables, err = discoverFiles(ctx, r.Source, dir, backends)

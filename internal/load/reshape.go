@@ -74,8 +74,8 @@ func (g *reading) checkColumn(ctx context.Context, w mart.Reader, read apply.Rea
 		return fmt.Errorf("the column %q is gone from the source, dropped or renamed; bring it back, or accept the change with %s", held.Name, g.fullRefresh())
 	}
 	to, declared := now[0].Type, names(slices.Collect(maps.Keys(g.table.Types)))
-	// A file's types follow its values, so their change needs no consent.
-	wanted := full || declared || g.table.File != ""
+	// Where types follow the values, as a file's do, their change needs no consent.
+	wanted := full || declared || g.table.File != "" || g.plan.Loose
 	if to.Holds(held.Type) || !keeps && wanted {
 		return nil
 	}

@@ -107,6 +107,7 @@ type Plan struct {
 	Reason        string // a sentence for `explain`: why this method, and what it relies on
 	Statement     string // what fetches the rows, if the source has statements
 	EstimatedRows int64  // for progress; 0 if unknown
+	Loose         bool   // as in a file, the values decide the types
 }
 
 // Target stages one read. It also shows the mart's copy as it would be with

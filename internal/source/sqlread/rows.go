@@ -1,0 +1,23 @@
+package sqlread
+
+import (
+	"cmp"
+	"database/sql/driver"
+	"io"
+)
+
+// Visit visits a driver's rows and closes them. The driver's own errors go through explain.
+func Visit(rows driver.Rows, visit func(row []driver.Value) error, explain func(error) error) error {
+	row := make([]driver.Value, len(rows.Columns()))
+	for {
+		if err := rows.Next(row); err == io.EOF { //nolint:errorlint // the driver's contract
+			return explain(rows.Close())
+		} else if err != nil {
+			_ = rows.Close()
+			return explain(err)
+		}
+		if err := visit(row); err != nil {
+			return cmp.Or(err, rows.Close())
+		}
+	}
+}
