@@ -107,6 +107,10 @@ func readVector(to *schema.Vector, from mapping.Vector, start, end int) {
 		to.Data = append(to.Data, unsafe.Slice((*byte)(data), end*width)[start*width:]...)
 		return
 	}
+	if width == 0 && to.Elems == nil && validity == nil {
+		readStrings(to, unsafe.Slice((*stringCell)(data), end)[start:])
+		return
+	}
 	for row := start; row < end; row++ {
 		switch {
 		case isNull(validity, row):
@@ -125,6 +129,21 @@ func readVector(to *schema.Vector, from mapping.Vector, start, end int) {
 			to.AppendInt64(int64(unsafe.Slice((*int16)(data), end)[row]))
 		}
 	}
+}
+
+// readStrings copies a short text with its padding, which needs no call, and then drops that.
+func readStrings(to *schema.Vector, cells []stringCell) {
+	data, ends := to.Data, to.Ends
+	for i := range cells {
+		if cell, at := &cells[i], len(data); cell.length <= inlineLength && at+inlineLength <= cap(data) {
+			*(*[inlineLength]byte)(data[at : at+inlineLength]) = cell.bytes
+			data = data[:at+int(cell.length)]
+		} else {
+			data = append(data, cell.text()...)
+		}
+		ends = append(ends, uint32(len(data)))
+	}
+	to.Data, to.Ends = data, ends
 }
 
 func (s *stringCell) text() []byte {

@@ -45,13 +45,16 @@ func retire() {
 	}
 }
 
+// settings keep the rows that wait to be fetched within a processor's cache.
+const settings = "SET TimeZone = 'UTC'; SET streaming_buffer_size = '256KiB'"
+
 func connected(ctx context.Context, use func(*duckdb.Conn) error) error {
 	conn, err := connect()
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if _, err = conn.Exec(ctx, "SET TimeZone = 'UTC'"); err == nil {
+	if _, err = conn.Exec(ctx, settings); err == nil {
 		err = use(conn)
 	}
 	// A damaged file can cause an error after which DuckDB refuses every statement.
