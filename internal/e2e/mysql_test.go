@@ -241,6 +241,22 @@ func TestMySQLErrors(t *testing.T) {
 	p.OK("check")
 }
 
+func TestMySQLLostConnectionIsRetried(t *testing.T) {
+	p := newMySQL(t, "create table t (id int primary key); insert into t values (1)", "t: {from: db.t}")
+	holder := p.db.Session()
+	holder.Exec("lock table t write")
+	result := make(chan harness.Result)
+	go func() { result <- p.Run("refresh") }()
+	var waiting [][]string
+	sandbox.Await(t, "the reader", func() bool {
+		waiting = p.db.Rows("select id from information_schema.processlist where state like '%metadata lock' and user = '" + p.db.Reader + "'")
+		return waiting != nil
+	})
+	holder.Exec("kill " + waiting[0][0] + "; unlock tables")
+	(<-result).Fails(t, 0)
+	p.Expect("from t", "1")
+}
+
 func TestMySQLTableSwappedUnderTheSnapshot(t *testing.T) {
 	t.Parallel()
 	p := sqlOn(t, mysqltest.Start(t).NewDatabase(t), "create table t (id int primary key); create table next like t; insert into next values (1)", "t: {from: db.t}")

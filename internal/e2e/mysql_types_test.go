@@ -75,7 +75,7 @@ func TestMySQLTypes(t *testing.T) {
 }
 
 func TestMySQLFloatsArriveAndHashExactly(t *testing.T) {
-	random, values := rand.New(rand.NewPCG(1, 1)), []float64{0, 1e15, 1e15 - 1, 1e-15, 9e-16, 1234567890123456.8, 1234567890123456, math.MaxFloat64, 5e-324}
+	random, values := rand.New(rand.NewPCG(1, 1)), []float64{0, 1, -0.5, 1e15, math.Nextafter(1024, 0), math.Nextafter(1, 0), math.MaxFloat64, 5e-324}
 	for range 300 {
 		values = append(values, math.Float64frombits(random.Uint64()&^(1<<52)), random.NormFloat64()*math.Pow10(random.IntN(40)-20))
 	}
@@ -83,7 +83,8 @@ func TestMySQLFloatsArriveAndHashExactly(t *testing.T) {
 	for i, n := range values {
 		rows = append(rows, fmt.Sprintf("(%d, %s, %s)", i, strconv.FormatFloat(n, 'e', -1, 64), strconv.FormatFloat(float64(float32(i)/7), 'e', -1, 64)))
 	}
-	p := newMySQL(t, "create table t (id int primary key, d double, f float); insert into t values "+strings.Join(rows, ","), "t: {from: db.t}")
+	p := newMySQL(t, "create table t (id int primary key, d double, f float); insert into t values "+strings.Join(rows, ","),
+		"t: {from: db.t}", "texts: {from: db.t, types: {d: varchar}}")
 	p.Refresh()
 	for i, row := range p.Cells("select d, f::double from t order by id") {
 		d, _ := strconv.ParseFloat(row[0], 64)
@@ -91,7 +92,8 @@ func TestMySQLFloatsArriveAndHashExactly(t *testing.T) {
 			t.Errorf("row %d is %v, want %v", i, row, values[i])
 		}
 	}
-	p.read(p.Refresh()["t"], "fingerprint", 0)
+	p.Expect("select count(*) from t join texts using (id) where t.d = texts.d::double", fmt.Sprint(len(values)))
+	p.read(p.Refresh()["texts"], "fingerprint", 0)
 	p.step("update t set f = 1.0000001 where id = 7; update t set d = d * -1 where id = 0")
 	p.Expect("select f from t where id = 7", "1.0000001")
 	p.Expect("select signbit(d)::int from t where id = 0", p.db.Value("select atan2(d, -1) < 0 from t where id = 0")) // MariaDB stores no -0

@@ -44,8 +44,9 @@ func (c *column) hashed() string {
 	}
 	if c.isString() {
 		value = "LENGTH(" + value + "), " + value
-	} else if c.natural.IsFloat() { // the sign of a zero is not always printed
-		value = fmt.Sprintf("ATAN2(%s, -1) < 0, IF(%[1]s = 0, 0e0, %[1]s)", value)
+	} else if c.natural.IsFloat() { // within a string, MySQL drops a float's last digits
+		exponent := fmt.Sprintf("LEAST(FLOOR(LOG2(IF(%s = 0, 1, ABS(%[1]s)))), 1023)", value)
+		value = fmt.Sprintf("ATAN2(%s, -1) < 0, %s, CAST(%[1]s / POW(2, %[2]s) * POW(2, %[3]d) AS SIGNED)", value, exponent, mantissaBits)
 	}
 	if c.nullable {
 		value = "ISNULL(" + c.Expr + "), " + value
@@ -71,12 +72,29 @@ func (c *column) appendHashed(to []byte, v *schema.Vector, row int) []byte {
 		to = append(strconv.AppendInt(to, int64(len(v.Bytes(row))), 10), ',')
 	case c.isString():
 		to = append(strconv.AppendInt(to, int64(len(c.spell(to, v, row))-len(to)), 10), ',')
-	case c.natural.IsFloat() && (v.Type.IsFloat() && math.Signbit(float(v, row)) || c.spell(to, v, row)[len(to)] == '-'):
-		to = append(to, "1,"...)
+	case c.natural.IsFloat() && v.Type.IsFloat():
+		return appendFloatParts(to, float(v, row))
 	case c.natural.IsFloat():
-		to = append(to, "0,"...)
+		n, _ := strconv.ParseFloat(string(c.spell(to, v, row)[len(to):]), 64)
+		return appendFloatParts(to, n)
 	}
 	return c.spell(to, v, row)
+}
+
+// mantissaBits makes a whole number of a mantissa, even where its logarithm was rounded up.
+const mantissaBits = 54
+
+// appendFloatParts appends a float's sign, exponent and mantissa, which give it exactly.
+func appendFloatParts(to []byte, n float64) []byte {
+	sign, exponent := byte('0'), 0
+	if math.Signbit(n) {
+		sign = '1'
+	}
+	if n != 0 {
+		exponent = min(int(math.Floor(math.Log2(math.Abs(n)))), 1023)
+	}
+	to = strconv.AppendInt(append(to, sign, ','), int64(exponent), 10)
+	return strconv.AppendInt(append(to, ','), int64(math.Ldexp(n, mantissaBits-exponent)), 10)
 }
 
 func (c *column) appendZeroDate(to []byte) []byte {

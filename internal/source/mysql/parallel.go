@@ -12,7 +12,7 @@ import (
 )
 
 // shareAttempts is how often connections try to begin with no commit between them.
-const shareAttempts = 20
+const shareAttempts = 8
 
 // streams is how many connections are worth using for a relation.
 func (r *relation) streams() int {

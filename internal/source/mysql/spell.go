@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/big"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -26,7 +27,9 @@ func (c *column) spell(to []byte, v *schema.Vector, row int) []byte {
 	case t.IsExactNumber(), t.Kind == schema.Bool:
 		return rescaled(appendDecimal(to, v, row), t.Scale, c.scale)
 	case t.IsFloat():
-		return appendDouble(to, float(v, row))
+		digits := strconv.FormatFloat(float(v, row), 'f', -1, 8*t.Width())
+		_, decimals, _ := strings.Cut(digits, ".")
+		return rescaled(append(to, digits...), len(decimals), c.scale)
 	case t.Kind == schema.Date:
 		return c.appendMoment(to, time.Unix(v.Int(row)*24*60*60, 0))
 	case t.Kind == schema.TimestampNS:
@@ -89,18 +92,6 @@ func rescaled(text []byte, decimals, wanted int) []byte {
 		text = text[:len(text)-1]
 	}
 	return bytes.TrimSuffix(text, []byte("."))
-}
-
-// appendDouble has the fewest digits that tell a float from its neighbours, and
-// an exponent for one that is tiny, or large and whole. A zero has no sign.
-func appendDouble(to []byte, n float64) []byte {
-	switch size := math.Abs(n); {
-	case n == 0:
-		return append(to, '0')
-	case size >= 1e-15 && (size < 1e15 || n != math.Trunc(n)):
-		return strconv.AppendFloat(to, n, 'f', -1, 64)
-	}
-	return append(to, bytes.Replace(strconv.AppendFloat(nil, n, 'e', -1, 64), []byte("e+"), []byte("e"), 1)...)
 }
 
 func appendPair(to []byte, separator byte, n int) []byte {

@@ -81,7 +81,7 @@ func (c column) declared(to schema.Type) (_ column, err error) {
 	switch c.measured = false; {
 	case to == c.Type:
 		return c, nil
-	case to == schema.Of(schema.Text) && !c.isString():
+	case to == schema.Of(schema.Text) && !c.isString() && !c.Type.IsFloat():
 		c.Expr, c.natural, c.utf8 = "CAST("+c.Expr+" AS CHAR)", to, true
 	}
 	if c.Column, err = c.Declare(to); err == nil && c.natural.IsMoment() && to.IsMoment() {
