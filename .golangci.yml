@@ -54,10 +54,14 @@ linters:
           allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project,
             tidemark/internal/source$, tidemark/internal/mart$, tidemark/internal/plan, tidemark/internal/load, tidemark/internal/publish$]
           deny: *own
+        schedule:
+          files: ["**/internal/schedule/**", "!$test"]
+          deny: *own
         front:
-          files: ["**/internal/cli/**", "!$test"]
+          files: ["**/internal/{cli,server,console}/**", "!$test"]
           list-mode: lax
           allow: [tidemark/internal/schema, tidemark/internal/project, tidemark/internal/mart$, tidemark/internal/load, tidemark/internal/engine,
+            tidemark/internal/schedule, tidemark/internal/server, tidemark/internal/console,
             tidemark/internal/publish$]
           deny: *own
 

@@ -1,6 +1,6 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build demo test lint bench
+.PHONY: build demo test soak lint bench
 
 build: ## bin/tidemark
 	go build -o bin/tidemark ./cmd/tidemark
@@ -11,6 +11,10 @@ demo: build ## a load, a change and an incremental load, on the embedded mart
 test: ## installs the test servers if they are missing
 	@sh scripts/install-test-servers.sh
 	go test ./...
+
+soak: ## the server under load, with the race detector
+	@sh scripts/install-test-servers.sh
+	TIDEMARK_SOAK=$(or $(FOR),3m) go test -race -v -timeout 0 -run Soak ./internal/e2e
 
 lint:
 	@test -z "$$(gofmt -l . | tee /dev/stderr)"

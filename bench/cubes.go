@@ -40,7 +40,7 @@ func (b *bench) cubes() {
 	p.refresh()
 	m := p.open()
 	defer m.Mart.Close()
-	e := must(engine.New(p.dir, backends.All())).Over(m.Mart)
+	e := must(must(engine.New(p.dir, backends.All())).Over(context.Background(), engine.NewShared(m.Mart)))
 	const levels = "year(o_orderdate), month(o_orderdate), n_name, c_mktsegment"
 	for _, c := range []struct {
 		name, cube, levels, measures string
@@ -52,7 +52,7 @@ func (b *bench) cubes() {
 	} {
 		b.compare("cube query, "+c.name, nil, func() sample {
 			return timed(func() {
-				check(e.Cube(context.Background(), c.cube, engine.Question{By: []string{"year", "n_name"}}, false, discard{}))
+				check(e.Cube(context.Background(), engine.CubeRequest{Name: c.cube, Question: engine.Question{By: []string{"year", "n_name"}}}, discard{}))
 			})
 		}, side{"GROUP BY on the fact", c.target, func() sample {
 			request := engine.QueryRequest{SQL: "select year(o_orderdate), n_name, " + c.measures + " from fact group by 1, 2 order by 1, 2"}

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/engine"
@@ -27,8 +25,10 @@ func (a *app) archiveListCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "list [NAME...]",
 		Short: "List the keys deleted from these objects (default: all), oldest first",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
-			return a.printRows(format, func(rows engine.Rows, _ bool) error { return e.ListArchive(ctx, names, rows) })
+		RunE: a.inSession(func(s *session, names []string) error {
+			return a.printRows(format, func(rows engine.Rows, _ bool) error {
+				return list(s, engine.ListArchiveOp, engine.NamesRequest{Names: names}, rows)
+			})
 		}),
 	}
 	command.Flags().Var(&format, "format", "table, csv or json")
@@ -41,12 +41,12 @@ func (a *app) archiveClearCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "clear [NAME...]",
 		Short: "Forget deleted keys: of these objects, before a date, or all",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
+		RunE: a.inSession(func(s *session, names []string) error {
 			if len(names) == 0 && request.Before == "" && !all {
 				return project.Problemf("say what to clear: name objects, or give --before DATE or --all")
 			}
-			request.Names, request.User = names, userName()
-			record, err := e.ClearArchive(ctx, request)
+			request.Names = names
+			record, err := do(s, engine.ClearArchiveOp, request)
 			if err != nil {
 				return err
 			}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -23,8 +22,8 @@ func (a *app) captureSubcommand(use, short string, remove bool) *cobra.Command {
 		Use:   use,
 		Short: short,
 		Args:  cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			changes, err := e.Capture(ctx, request)
+		RunE: a.inSession(func(s *session, _ []string) error {
+			changes, err := do(s, engine.CaptureOp, request)
 			if err != nil {
 				return err
 			}

@@ -79,7 +79,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVarP(&a.dir, "project", "p", ".", "the project's folder")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "report as JSON")
 	root.AddCommand(a.initCommand(), a.checkCommand(), a.refreshCommand(), a.statusCommand(), a.explainCommand(), a.logCommand(), a.queryCommand(), a.cubeCommand(), a.archiveCommand(),
-		a.verifyCommand(), a.backfillCommand(), a.pruneCommand(), a.resetCommand(), a.renameCommand(), a.dropCommand(), a.captureCommand(), a.publishCommand())
+		a.verifyCommand(), a.backfillCommand(), a.pruneCommand(), a.resetCommand(), a.renameCommand(), a.dropCommand(), a.captureCommand(), a.publishCommand(), a.serveCommand())
 	return root
 }
 
@@ -88,18 +88,6 @@ func version() string {
 		return info.Main.Version
 	}
 	return "unknown"
-}
-
-// withEngine makes a command's RunE from work on the project.
-func (a *app) withEngine(work func(ctx context.Context, e *engine.Engine, args []string) error) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
-		e, err := engine.New(a.dir, a.backends)
-		if err != nil {
-			return err
-		}
-		defer e.Close()
-		return work(command.Context(), e, args)
-	}
 }
 
 // say writes a message for the user.

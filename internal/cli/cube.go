@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"slices"
 	"strconv"
 
@@ -32,16 +31,16 @@ func (a *app) cubeCommand() *cobra.Command {
 		Use:   "cube NAME",
 		Short: "Query a cube",
 		Args:  cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		RunE: a.inSession(func(s *session, args []string) error {
 			if explain {
-				x, err := e.ExplainCube(ctx, args[0], question)
+				x, err := do(s, engine.ExplainCubeOp, engine.CubeRequest{Name: args[0], Question: question})
 				if err != nil {
 					return err
 				}
 				return report(a, x, func(p *page) { p.answer(x) })
 			}
 			return a.printRows(format, func(rows engine.Rows, asJSON bool) error {
-				return e.Cube(ctx, args[0], question, asJSON, &cubeRows{Rows: rows, labelled: format == formatTable && !asJSON, totals: question.Totals})
+				return list(s, engine.CubeOp, engine.CubeRequest{Name: args[0], Question: question, NestedAsJSON: asJSON}, &cubeRows{Rows: rows, labelled: format == formatTable && !asJSON, totals: question.Totals})
 			})
 		}),
 	}

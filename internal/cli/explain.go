@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -18,8 +17,8 @@ func (a *app) explainCommand() *cobra.Command {
 		Short: "Show how an object is refreshed: the method, the reason and the statements",
 		Long:  "Show how an object is refreshed: the method, the reason and the statements.\nFor a cube, the flags of `cube` ask which stored aggregate would answer that query.",
 		Args:  cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			x, err := e.Explain(ctx, args[0], question)
+		RunE: a.inSession(func(s *session, args []string) error {
+			x, err := do(s, engine.ExplainOp, engine.CubeRequest{Name: args[0], Question: question})
 			if err != nil {
 				return err
 			}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -18,14 +17,14 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log [NAME]",
 		Short: "Show batches and their steps, newest first",
 		Args:  cobra.MaximumNArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		RunE: a.inSession(func(s *session, args []string) error {
 			if len(args) > 0 {
 				filter.Object = args[0]
 			}
 			if forget {
-				return a.clearLog(ctx, e, filter)
+				return s.clearLog(filter)
 			}
-			records, err := e.Log(ctx, filter)
+			records, err := do(s, engine.LogOp, filter)
 			if err != nil {
 				return err
 			}
@@ -44,15 +43,15 @@ func (a *app) logCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) clearLog(ctx context.Context, e *engine.Engine, filter mart.RecordFilter) error {
+func (s *session) clearLog(filter mart.RecordFilter) error {
 	if filter.Object != "" || filter.Failed {
 		return project.Problemf("--clear forgets whole batches, so it goes with --batch only")
 	}
-	cleared, err := e.ClearLog(ctx, filter.Batch)
+	cleared, err := do(s, engine.ClearLogOp, engine.ClearLogRequest{Batch: filter.Batch})
 	if err != nil {
 		return err
 	}
-	return report(a, map[string]int64{"cleared": cleared}, func(p *page) { p.linef("cleared %d batches", cleared) })
+	return report(s.app, cleared, func(p *page) { p.linef("cleared %d batches", cleared.Batches) })
 }
 
 func (p *page) record(r mart.Record) {

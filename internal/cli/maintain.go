@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/engine"
@@ -15,19 +13,19 @@ func (a *app) backfillCommand() *cobra.Command {
 		Use:   "backfill NAME --by COLUMN --step N",
 		Short: "Make a first load in pieces, each of which commits; run it again to resume",
 		Args:  cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			request.Name, request.User = args[0], userName()
+		RunE: a.inSession(func(s *session, args []string) error {
+			request.Name = args[0]
 			shown := a.newProgress()
-			record, err := e.Backfill(ctx, request, shown.update, func(piece mart.Record) {
+			record, err := watch(s, engine.BackfillOp, request, engine.Watcher{Progress: shown.update, Batch: func(piece mart.Record) {
 				shown.finish()
 				if last := piece.Objects[len(piece.Objects)-1]; last.Changed() {
 					a.say("batch %d: %s: %d rows", piece.Batch, last.Name, last.Inserted+last.Updated+last.Deleted)
 				}
-			})
+			}})
 			if shown.finish(); err != nil {
 				return err
 			}
-			return a.reportBatch(record)
+			return a.reportBatch(record.Record, record.Outputs...)
 		}),
 	}
 	command.Flags().StringVar(&request.By, "by", "", "the number or time column whose ranges are the pieces")
@@ -41,13 +39,13 @@ func (a *app) pruneCommand() *cobra.Command {
 		Use:   "prune NAME...",
 		Short: "Remove the rows that are gone from the source, kept rows too, and archive their keys",
 		Args:  cobra.MinimumNArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
-			request.Names, request.User = names, userName()
-			record, err := e.Prune(ctx, request)
+		RunE: a.inSession(func(s *session, names []string) error {
+			request.Names = names
+			record, err := do(s, engine.PruneOp, request)
 			if err != nil {
 				return err
 			}
-			return a.reportBatch(record)
+			return a.reportBatch(record.Record, record.Outputs...)
 		}),
 	}
 	command.Flags().BoolVar(&request.AllowEmpty, "allow-empty", false, "remove every row if the source reads as empty")
@@ -55,9 +53,9 @@ func (a *app) pruneCommand() *cobra.Command {
 }
 
 // amendCommand is a command whose one batch needs no more report than a word for each object.
-func (a *app) amendCommand(use, short, done string, args cobra.PositionalArgs, work func(context.Context, *engine.Engine, []string) (mart.Record, error)) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Args: args, RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-		record, err := work(ctx, e, args)
+func (a *app) amendCommand(use, short, done string, args cobra.PositionalArgs, work func(*session, []string) (mart.Record, error)) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: args, RunE: a.inSession(func(s *session, args []string) error {
+		record, err := work(s, args)
 		if err != nil {
 			return err
 		}
@@ -72,21 +70,21 @@ func (a *app) amendCommand(use, short, done string, args cobra.PositionalArgs, w
 
 func (a *app) resetCommand() *cobra.Command {
 	return a.amendCommand("reset NAME...", "Clear an object's last error and the progress of its backfill", "reset", cobra.MinimumNArgs(1),
-		func(ctx context.Context, e *engine.Engine, names []string) (mart.Record, error) {
-			return e.Reset(ctx, engine.ObjectRequest{Names: names, User: userName()})
+		func(s *session, names []string) (mart.Record, error) {
+			return do(s, engine.ResetOp, engine.ObjectRequest{Names: names})
 		})
 }
 
 func (a *app) renameCommand() *cobra.Command {
 	return a.amendCommand("rename OLD NEW", "Rename an object, with its history and position", "renamed", cobra.ExactArgs(2),
-		func(ctx context.Context, e *engine.Engine, names []string) (mart.Record, error) {
-			return e.Rename(ctx, names[0], names[1], userName())
+		func(s *session, names []string) (mart.Record, error) {
+			return do(s, engine.RenameOp, engine.RenameRequest{Name: names[0], To: names[1]})
 		})
 }
 
 func (a *app) dropCommand() *cobra.Command {
 	return a.amendCommand("drop NAME", "Delete an object's rows, history, archive and position from the mart", "dropped", cobra.ExactArgs(1),
-		func(ctx context.Context, e *engine.Engine, names []string) (mart.Record, error) {
-			return e.Drop(ctx, names[0], userName())
+		func(s *session, names []string) (mart.Record, error) {
+			return do(s, engine.DropOp, engine.DropRequest{Name: names[0]})
 		})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,9 +15,9 @@ func (a *app) publishCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "publish [NAME...]",
 		Short: "Bring these outputs, or those of these objects, up to date (default: all)",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
-			request.Names, request.User = names, userName()
-			reports, err := e.Publish(ctx, request)
+		RunE: a.inSession(func(s *session, names []string) error {
+			request.Names = names
+			reports, err := do(s, engine.PublishOp, request)
 			if err != nil {
 				return err
 			}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -15,9 +14,9 @@ func (a *app) queryCommand() *cobra.Command {
 		Use:   "query SQL",
 		Short: "Read the mart with one SELECT",
 		Args:  cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		RunE: a.inSession(func(s *session, args []string) error {
 			return a.printRows(format, func(rows engine.Rows, asJSON bool) error {
-				return e.Query(ctx, engine.QueryRequest{SQL: args[0], NestedAsJSON: asJSON}, rows)
+				return list(s, engine.QueryOp, engine.QueryRequest{SQL: args[0], NestedAsJSON: asJSON}, rows)
 			})
 		}),
 	}

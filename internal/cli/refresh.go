@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,18 +15,16 @@ func (a *app) refreshCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "refresh [NAME...]",
 		Short: "Refresh these objects and what they read (default: all)",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
-			request.Names, request.User = names, userName()
-			shown := a.newProgress()
-			record, err := e.Refresh(ctx, request, shown.update)
-			shown.finish()
+		RunE: a.inSession(func(s *session, names []string) error {
+			request.Names = names
+			record, err := do(s, engine.RefreshOp, request)
 			if err != nil {
 				return err
 			}
 			if err := a.reportBatch(record.Record, record.Outputs...); err != nil || request.Group == "" || request.DryRun {
 				return err
 			}
-			return a.verifyGroup(ctx, e, request.Group)
+			return s.verifyGroup(request.Group)
 		}),
 	}
 	flags := command.Flags()

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"encoding/json"
 	"io"
 	"strings"
 
@@ -16,6 +15,11 @@ type printer interface {
 	engine.Rows
 	end()
 }
+
+// plainColumns prints a level as any other column.
+type plainColumns struct{}
+
+func (plainColumns) Levels(int) {}
 
 // printRows prints the rows that fill produces.
 func (a *app) printRows(f format, fill func(rows engine.Rows, asJSON bool) error) error {
@@ -39,6 +43,7 @@ func isNumber(t schema.Type) bool { return t.IsExactNumber() || t.IsFloat() }
 const tablePage = 10_000
 
 type tablePrinter struct {
+	plainColumns
 	out    *bufio.Writer
 	layout string
 	rows   [][]string
@@ -79,6 +84,7 @@ func (t *tablePrinter) end() {
 
 // csvPrinter keeps NULL, an empty cell, apart from "", which encoding/csv cannot.
 type csvPrinter struct {
+	plainColumns
 	out  *bufio.Writer
 	line []byte
 }
@@ -109,29 +115,22 @@ func (*csvPrinter) end() {}
 
 // jsonPrinter writes numbers with the digits that the mart has.
 type jsonPrinter struct {
-	out   *bufio.Writer
-	keys  []string
-	bare  []bool // whether a column's text may already be JSON
-	begun bool
-}
-
-func quoteJSON(text string) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return strings.TrimSuffix(quoted.String(), "\n")
+	plainColumns
+	out     *bufio.Writer
+	keys    []string
+	columns schema.Columns
+	begun   bool
 }
 
 func (j *jsonPrinter) Columns(columns schema.Columns) error {
 	for i, c := range columns {
-		key := quoteJSON(c.Name) + ":"
+		key := engine.Cell{Text: c.Name}.JSON(schema.Of(schema.Text)) + ":"
 		if i > 0 {
 			key = "," + key
 		}
 		j.keys = append(j.keys, key)
-		j.bare = append(j.bare, isNumber(c.Type) || c.Type == schema.Of(schema.Bool) || c.Type == schema.Of(schema.JSON))
 	}
+	j.columns = columns
 	return nil
 }
 
@@ -142,14 +141,8 @@ func (j *jsonPrinter) Row(cells []engine.Cell) error {
 	}
 	_, _ = j.out.WriteString(start)
 	for i, cell := range cells {
-		switch {
-		case cell.Null:
-			cell.Text = "null"
-		case !j.bare[i] || !json.Valid([]byte(cell.Text)): // NaN and infinity are no JSON numbers
-			cell.Text = quoteJSON(cell.Text)
-		}
 		_, _ = j.out.WriteString(j.keys[i])
-		_, _ = j.out.WriteString(cell.Text)
+		_, _ = j.out.WriteString(cell.JSON(j.columns[i].Type))
 	}
 	return j.out.WriteByte('}')
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,10 +12,8 @@ func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status [NAME...]",
 		Short: "Show whether objects are up to date; with names, in detail",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
-			shown := a.newProgress()
-			statuses, err := e.Status(ctx, names, shown.update)
-			shown.finish()
+		RunE: a.inSession(func(s *session, names []string) error {
+			statuses, err := do(s, engine.StatusOp, engine.NamesRequest{Names: names})
 			if err != nil {
 				return err
 			}

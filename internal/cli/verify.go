@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/engine"
@@ -14,9 +12,9 @@ func (a *app) verifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify [NAME...]",
 		Short: "Compare objects (default: all) with their sources, or with a recomputation",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
+		RunE: a.inSession(func(s *session, names []string) error {
 			request.Names = names
-			verdicts, err := a.verify(ctx, e, request)
+			verdicts, err := do(s, engine.VerifyOp, request)
 			if err != nil {
 				return err
 			}
@@ -31,23 +29,16 @@ func (a *app) verifyCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) verify(ctx context.Context, e *engine.Engine, request engine.VerifyRequest) ([]load.Verdict, error) {
-	shown := a.newProgress()
-	defer shown.finish()
-	request.User = userName()
-	return e.Verify(ctx, request, shown.update)
-}
-
 // verifyGroup follows a group's refresh, whose report has taken standard output.
-func (a *app) verifyGroup(ctx context.Context, e *engine.Engine, group string) error {
-	verdicts, err := a.verify(ctx, e, engine.VerifyRequest{Group: group})
+func (s *session) verifyGroup(group string) error {
+	verdicts, err := do(s, engine.VerifyOp, engine.VerifyRequest{Group: group})
 	if err != nil || len(verdicts) == 0 {
 		return err
 	}
 	var p page
 	p.verdicts(verdicts)
-	a.say("%s", p.String())
-	return a.judge(verdicts)
+	s.say("%s", p.String())
+	return s.judge(verdicts)
 }
 
 func (p *page) verdicts(verdicts []load.Verdict) {

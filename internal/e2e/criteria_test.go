@@ -80,7 +80,7 @@ criteria: {recent: {conditions: [{column: year, operator: ">=", value: %d}, "v >
 
 func TestDraftCriteriaCannotBeUsed(t *testing.T) {
 	p := newOneTable(t, "criteria: c")
-	p.Append("tidemark.yaml", "criteria: {c: {conditions: [id > 1], state: draft}, d: [{column: id, operator: betwen, value: [1, 2]}]}")
+	p.Append("tidemark.yaml", "criteria: {c: {conditions: [id > 1], state: draft}, d: [{column: id, operator: btween, value: [1, 2]}]}")
 	p.Run("refresh").Fails(t, 2, "the criteria c is a draft", `did you mean "between"?`)
 	p.Define("tables: {t: {file: t.csv}}\ncriteria: {c: {conditions: [id > 1], state: draft}, odd: [{column: v, operator: in, value: [\"a') or true --\", b]}]}")
 	p.Run("refresh", "t", "--criteria", "c").Fails(t, 2, "is a draft")

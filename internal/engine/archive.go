@@ -12,8 +12,8 @@ import (
 )
 
 // ListArchive gives the deleted keys of these objects, or of all, oldest first.
-func (e *Engine) ListArchive(ctx context.Context, names []string, to Rows) error {
-	names, err := e.resolve(names)
+func (e *Engine) ListArchive(ctx context.Context, r NamesRequest, to Rows) error {
+	names, err := e.resolve(r.Names)
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,6 @@ type ClearArchiveRequest struct {
 	Names []string `json:"names,omitempty"` // empty for all
 	// Before keeps the keys deleted since this date or time, which is in the mart's zone unless it says otherwise.
 	Before string `json:"before,omitempty"`
-	User   string `json:"user,omitempty"`
 }
 
 // ClearArchive returns a record in which Deleted counts the keys forgotten.
@@ -46,7 +45,7 @@ func (e *Engine) ClearArchive(ctx context.Context, r ClearArchiveRequest) (recor
 			return err
 		}
 		objects := tree.Map(names, l.Graph.Node)
-		record, err = l.ClearArchives(ctx, load.Request{Objects: objects, Command: "archive clear", User: r.User}, before)
+		record, err = l.ClearArchives(ctx, load.Request{Objects: objects, Command: "archive clear", User: e.user}, before)
 		return err
 	})
 	return record, err

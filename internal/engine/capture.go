@@ -115,3 +115,13 @@ func (e *Engine) Close() {
 		}
 	}
 }
+
+// Captures asks the sources how each captured table stands.
+func (e *Engine) Captures(ctx context.Context) (found map[string]*CaptureState, err error) {
+	err = e.withLoader(ctx, reading, func(l *load.Loader) error {
+		states, err := l.States(ctx)
+		found = e.captureStates(ctx, states, func(string) bool { return true })
+		return err
+	})
+	return found, err
+}

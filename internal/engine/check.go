@@ -26,13 +26,19 @@ func finding(name, kind, fine string, err error) Finding {
 	return Finding{Name: name, Kind: kind, OK: true, Message: fine}
 }
 
+// Checked is what Check found. Problems are mistakes in the project that only trying shows.
+type Checked struct {
+	Findings []Finding        `json:"findings"`
+	Problems project.Problems `json:"problems,omitempty"`
+}
+
 // Check tries the mart, each source and each object, and changes nothing.
-// Mistakes in the project come back as an error, beside any findings.
-func (e *Engine) Check(ctx context.Context) (findings []Finding, err error) {
+func (e *Engine) Check(ctx context.Context, _ Nothing) (Checked, error) {
+	var findings []Finding
 	// Entities are tried on empty tables in a mart of their own, so that none need be loaded.
 	scratch, err := e.backends.Mart(ctx, mart.Options{TimeZone: e.project.TimeZone, ReadOnly: true})
 	if err != nil {
-		return nil, err
+		return Checked{}, err
 	}
 	defer scratch.Close()
 	l, err := e.loader(ctx, scratch)
@@ -40,7 +46,7 @@ func (e *Engine) Check(ctx context.Context) (findings []Finding, err error) {
 		err = e.checkSources(l.Graph.Nodes)
 	}
 	if err != nil {
-		return nil, err
+		return Checked{}, err
 	}
 	shapes := map[string]source.Shape{}
 	for _, s := range append([]*project.Source{{}}, e.project.Sources...) {
@@ -61,16 +67,13 @@ func (e *Engine) Check(ctx context.Context) (findings []Finding, err error) {
 	findings, problems = append(findings, tried...), append(problems, mistakes...)
 	var strays []string
 	findings = append(findings, finding("mart", "mart", e.project.Mart, e.withMart(ctx, reading, func(m mart.Mart) (err error) {
-		strays, err = (&load.Loader{Project: e.project, Mart: m}).Strays(ctx)
+		strays, err = e.bareLoader(m).Strays(ctx)
 		return err
 	})))
 	for _, name := range strays {
 		findings = append(findings, finding(name, "removed", "no longer in the project; its data stays until `tidemark drop "+name+"`", nil))
 	}
-	if len(problems) > 0 && ctx.Err() == nil {
-		return findings, problems
-	}
-	return findings, ctx.Err()
+	return Checked{findings, problems}, ctx.Err()
 }
 
 func (e *Engine) checkTables(ctx context.Context, sourceName string, shapes map[string]source.Shape) (findings []Finding) {

@@ -7,6 +7,7 @@ import (
 	"tidemark/internal/load"
 	"tidemark/internal/mart"
 	"tidemark/internal/plan/cube"
+	"tidemark/internal/plan/tree"
 	"tidemark/internal/project"
 	"tidemark/internal/suggest"
 )
@@ -14,17 +15,19 @@ import (
 // Question is a cube query.
 type Question = cube.Question
 
+// CubeRequest is a question to a cube.
+type CubeRequest struct {
+	Name string `json:"name"`
+	Question
+	// NestedAsJSON is as in QueryRequest.
+	NestedAsJSON bool `json:"nested_as_json,omitempty"`
+}
+
 // How answers mark the unknown member and totals.
 const (
 	UnknownMember = cube.Unknown
 	TotalColumn   = cube.TotalColumn
 )
-
-// CubeRows is Rows that is first told how many of the leading columns are levels.
-type CubeRows interface {
-	Rows
-	Levels(count int)
-}
 
 func (e *Engine) withCube(ctx context.Context, name string, work func(cube.Built) error) error {
 	var names []string
@@ -43,31 +46,34 @@ func (e *Engine) withCube(ctx context.Context, name string, work func(cube.Built
 }
 
 // Cube answers a question from the cube as its last refresh left it.
-func (e *Engine) Cube(ctx context.Context, name string, q Question, nestedAsJSON bool, to CubeRows) error {
-	return e.withCube(ctx, name, func(built cube.Built) error {
-		answer, err := built.Answer(ctx, q)
+func (e *Engine) Cube(ctx context.Context, r CubeRequest, to Rows) error {
+	return e.withCube(ctx, r.Name, func(built cube.Built) error {
+		answer, err := built.Answer(ctx, r.Question)
 		if err != nil {
 			return err
 		}
 		to.Levels(answer.Levels)
-		return streamRows(ctx, built.Reader, "("+answer.SQL+")", answer.Columns, nestedAsJSON, to)
+		return streamRows(ctx, built.Reader, "("+answer.SQL+")", answer.Columns, r.NestedAsJSON, to)
 	})
 }
 
 // CubeExplanation says what a cube stores, and how a question is answered.
 type CubeExplanation struct {
-	Stores    []string `json:"stores"`
-	Reads     []string `json:"reads"`
-	Statement string   `json:"statement"`
+	Dimensions []cube.Dimension `json:"dimensions"`
+	Measures   []string         `json:"measures"`
+	Stores     []string         `json:"stores"`
+	Reads      []string         `json:"reads"`
+	Statement  string           `json:"statement"`
 }
 
 // ExplainCube plans a question, and does not run it.
-func (e *Engine) ExplainCube(ctx context.Context, name string, q Question) (x CubeExplanation, err error) {
-	err = e.withCube(ctx, name, func(built cube.Built) error {
+func (e *Engine) ExplainCube(ctx context.Context, r CubeRequest) (x CubeExplanation, err error) {
+	err = e.withCube(ctx, r.Name, func(built cube.Built) error {
+		x.Dimensions, x.Measures = built.Dimensions, tree.Map(built.Measures, func(m cube.Measure) string { return m.Name })
 		for _, store := range built.Stores {
 			x.Stores = append(x.Stores, built.Describe(store))
 		}
-		answer, err := built.Answer(ctx, q)
+		answer, err := built.Answer(ctx, r.Question)
 		x.Reads, x.Statement = answer.Sources, answer.SQL
 		return err
 	})

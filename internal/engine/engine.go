@@ -34,7 +34,10 @@ type Backends struct {
 type Engine struct {
 	backends Backends
 	project  *project.Project
-	held     mart.Mart // set by Over
+	shared   *Shared // set by Over, as is graph
+	graph    *graph.Graph
+	user     string    // for the log
+	confined bool      // its SQL comes from afar
 	sources  *sync.Map // by name; a source remembers that it was reachable
 }
 
@@ -58,15 +61,27 @@ func (e *Engine) open(ctx context.Context, mode access) (mart.Mart, error) {
 	})
 }
 
-// Over returns an engine whose operations use an open mart, rather than each opening it.
-func (e *Engine) Over(m mart.Mart) *Engine {
-	return &Engine{backends: e.backends, project: e.project, held: m, sources: e.sources}
+// As returns an engine whose batches the log credits to this user.
+func (e *Engine) As(user string) *Engine {
+	as := *e
+	as.user = user
+	return &as
 }
+
+// Confined returns an engine for requests from afar, whose SQL can only read the mart.
+func (e *Engine) Confined() *Engine {
+	confined := *e
+	confined.confined = true
+	return &confined
+}
+
+// Project returns the project that the engine runs.
+func (e *Engine) Project() *project.Project { return e.project }
 
 // withMart holds the mart for the length of one operation.
 func (e *Engine) withMart(ctx context.Context, mode access, work func(mart.Mart) error) error {
-	if e.held != nil {
-		return work(e.held)
+	if e.shared != nil {
+		return work(e.shared.mart)
 	}
 	m, err := e.open(ctx, mode)
 	if err != nil {
@@ -87,8 +102,21 @@ func (e *Engine) withLoader(ctx context.Context, mode access, work func(*load.Lo
 }
 
 func (e *Engine) loader(ctx context.Context, m mart.Mart) (*load.Loader, error) {
-	g, err := graph.New(ctx, e.project, m)
-	return &load.Loader{Project: e.project, Graph: g, Mart: m, Source: e.source}, err
+	l := e.bareLoader(m)
+	var err error
+	if l.Graph = e.graph; l.Graph == nil {
+		l.Graph, err = graph.New(ctx, e.project, m)
+	}
+	return l, err
+}
+
+// bareLoader has no graph.
+func (e *Engine) bareLoader(m mart.Mart) *load.Loader {
+	l := &load.Loader{Project: e.project, Mart: m, Source: e.source}
+	if e.shared != nil && e.shared.mart == m {
+		l.Turn = e.shared.turn
+	}
+	return l
 }
 
 // source returns the named source, or the file system for "".
@@ -107,8 +135,8 @@ func (e *Engine) source(name string) (source.Source, error) {
 	if err != nil {
 		return nil, project.Problems{e.project.Problem(err.Error(), "sources", name)}
 	}
-	e.sources.Store(name, opened)
-	return opened, nil
+	kept, _ := e.sources.LoadOrStore(name, opened)
+	return kept.(source.Source), nil
 }
 
 // database never repeats the URL, which may hold a password.

@@ -25,8 +25,9 @@ type Explanation struct {
 }
 
 // Explain asks an object's source for its plan, and reads no rows. The question applies to a cube.
-func (e *Engine) Explain(ctx context.Context, name string, q Question) (x Explanation, err error) {
-	if name, err = e.project.Resolve(name); err != nil {
+func (e *Engine) Explain(ctx context.Context, r CubeRequest) (x Explanation, err error) {
+	name, err := e.project.Resolve(r.Name)
+	if err != nil {
 		return x, err
 	}
 	err = e.withLoader(ctx, reading, func(l *load.Loader) error {
@@ -48,7 +49,7 @@ func (e *Engine) Explain(ctx context.Context, name string, q Question) (x Explan
 	})
 	if err == nil && x.Kind == graph.Cube && len(x.Columns) > 0 {
 		x.Answer = &CubeExplanation{}
-		*x.Answer, err = e.ExplainCube(ctx, name, q)
+		*x.Answer, err = e.ExplainCube(ctx, r)
 	}
 	return x, err
 }

@@ -21,10 +21,20 @@ func (e *Engine) Log(ctx context.Context, filter mart.RecordFilter) (records []m
 	return records, err
 }
 
-// ClearLog forgets one batch or, for 0, all, and returns how many.
-func (e *Engine) ClearLog(ctx context.Context, batch int64) (cleared int64, err error) {
+// ClearLogRequest asks to forget one batch or, for 0, all.
+type ClearLogRequest struct {
+	Batch int64 `json:"batch,omitempty"`
+}
+
+// Cleared counts the batches forgotten.
+type Cleared struct {
+	Batches int64 `json:"cleared"`
+}
+
+// ClearLog leaves the batches that are still running.
+func (e *Engine) ClearLog(ctx context.Context, r ClearLogRequest) (cleared Cleared, err error) {
 	err = e.withMart(ctx, writing, func(m mart.Mart) error {
-		cleared, err = m.ClearRecords(ctx, batch, time.Now().AddDate(100, 0, 0))
+		cleared.Batches, err = m.ClearRecords(ctx, r.Batch, time.Now().AddDate(100, 0, 0))
 		return err
 	})
 	return cleared, err

@@ -18,32 +18,36 @@ type BackfillRequest struct {
 	Name string `json:"name"`
 	By   string `json:"by"`
 	Step string `json:"step"`
-	User string `json:"user,omitempty"`
 }
 
 // Backfill reports each piece as it commits, and returns their sum, which tells of any failure.
-func (e *Engine) Backfill(ctx context.Context, r BackfillRequest, progress func(load.Progress), piece func(mart.Record)) (sum mart.Record, err error) {
+func (e *Engine) Backfill(ctx context.Context, r BackfillRequest, w Watcher) (record Refreshed, err error) {
 	name, err := e.project.Resolve(r.Name)
 	if err != nil {
-		return sum, err
+		return record, err
 	}
 	if r.By == "" || r.Step == "" {
-		return sum, project.Problemf("a backfill needs --by COLUMN and --step N")
+		return record, project.Problemf("a backfill needs --by COLUMN and --step N")
 	}
 	err = e.withLoader(ctx, writing, func(l *load.Loader) (err error) {
-		request := load.Request{Command: fmt.Sprintf("backfill %s --by %s --step %s", name, r.By, r.Step), User: r.User, Progress: progress}
+		request := load.Request{Command: fmt.Sprintf("backfill %s --by %s --step %s", name, r.By, r.Step), User: e.user, Progress: w.Progress}
 		if request.Objects, err = e.objects(ctx, l, []string{name}, false); err != nil {
 			return err
 		}
-		return l.Backfill(ctx, request, r.By, r.Step, func(record mart.Record) {
-			piece(record)
-			sum = added(sum, record)
+		record, err = e.commit(ctx, l, request, func(ctx context.Context, request load.Request) (sum mart.Record, err error) {
+			err = l.Backfill(ctx, request, r.By, r.Step, func(piece mart.Record) {
+				if sum = added(sum, piece); w.Batch != nil {
+					w.Batch(piece)
+				}
+			})
+			if errors.Is(err, load.ErrBatchFailed) {
+				err = nil
+			}
+			return sum, err
 		})
+		return err
 	})
-	if errors.Is(err, load.ErrBatchFailed) {
-		err = nil
-	}
-	return sum, err
+	return record, err
 }
 
 // added is the later record, with the earlier one's counts added to its own.
@@ -67,67 +71,88 @@ func added(earlier, later mart.Record) mart.Record {
 type ObjectRequest struct {
 	Names      []string `json:"names"`
 	AllowEmpty bool     `json:"allow_empty,omitempty"` // for Prune
-	User       string   `json:"user,omitempty"`
 }
 
-func (e *Engine) onObjects(ctx context.Context, command string, r ObjectRequest, work func(*load.Loader, load.Request) (mart.Record, error)) (record mart.Record, err error) {
+func (e *Engine) onObjects(ctx context.Context, command string, r ObjectRequest, work func(*load.Loader, load.Request) error) error {
 	if len(r.Names) == 0 {
-		return record, project.Problemf("%s needs the name of an object", command)
+		return project.Problemf("%s needs the name of an object", command)
 	}
 	names, err := e.resolve(r.Names)
 	if err != nil {
-		return record, err
-	}
-	err = e.withLoader(ctx, writing, func(l *load.Loader) (err error) {
-		record, err = work(l, load.Request{Objects: l.Graph.Only(names), AllowEmpty: r.AllowEmpty, Command: command + " " + strings.Join(names, " "), User: r.User})
 		return err
+	}
+	return e.withLoader(ctx, writing, func(l *load.Loader) error {
+		return work(l, load.Request{Objects: l.Graph.Only(names), AllowEmpty: r.AllowEmpty, Command: command + " " + strings.Join(names, " "), User: e.user})
 	})
-	return record, err
 }
 
 // Prune removes from tables the rows that their sources no longer have, and archives their keys.
-func (e *Engine) Prune(ctx context.Context, r ObjectRequest) (mart.Record, error) {
-	return e.onObjects(ctx, "prune", r, func(l *load.Loader, request load.Request) (mart.Record, error) {
+func (e *Engine) Prune(ctx context.Context, r ObjectRequest) (record Refreshed, err error) {
+	err = e.onObjects(ctx, "prune", r, func(l *load.Loader, request load.Request) (err error) {
 		if at := slices.IndexFunc(request.Objects, func(n *graph.Node) bool { return n.Table == nil }); at >= 0 {
-			return mart.Record{}, project.Problemf("%s is computed, and loses rows with its inputs; prune the tables that it reads, then refresh it", request.Objects[at].Name)
+			return project.Problemf("%s is computed, and loses rows with its inputs; prune the tables that it reads, then refresh it", request.Objects[at].Name)
 		}
-		if err := e.checkSources(request.Objects); err != nil {
-			return mart.Record{}, err
+		if err = e.checkSources(request.Objects); err == nil {
+			record, err = e.commit(ctx, l, request, l.Prune)
 		}
-		return l.Prune(ctx, request)
-	})
-}
-
-// Reset clears an object's last error and the progress of its backfill. It cannot while a run holds the mart.
-func (e *Engine) Reset(ctx context.Context, r ObjectRequest) (mart.Record, error) {
-	return e.onObjects(ctx, "reset", r, func(l *load.Loader, request load.Request) (mart.Record, error) { return l.Reset(ctx, request) })
-}
-
-// Drop deletes an object's data, whether or not the project still has it.
-func (e *Engine) Drop(ctx context.Context, name, user string) (record mart.Record, err error) {
-	err = e.withMart(ctx, writing, func(m mart.Mart) (err error) {
-		record, err = (&load.Loader{Project: e.project, Mart: m}).Drop(ctx, load.Request{Command: "drop " + name, User: user}, name)
 		return err
 	})
 	return record, err
 }
 
-// Rename renames an object in the mart and, if the project still has it under the old name, there too.
-func (e *Engine) Rename(ctx context.Context, name, to, user string) (record mart.Record, err error) {
-	if err := project.CheckName(to); err != nil {
-		return record, err
-	}
-	defined, unknown := e.project.Resolve(name)
-	if taken, free := e.project.Resolve(to); free == nil && unknown != nil {
-		to = taken
-	}
-	err = e.withMart(ctx, writing, func(m mart.Mart) (err error) {
-		record, err = (&load.Loader{Project: e.project, Mart: m}).Rename(ctx, load.Request{Command: "rename " + name + " " + to, User: user}, name, to)
+// Reset clears objects' last error and the progress of their backfill, unless a run is at work on them.
+func (e *Engine) Reset(ctx context.Context, r ObjectRequest) (record mart.Record, err error) {
+	err = e.onObjects(ctx, "reset", r, func(l *load.Loader, request load.Request) (err error) {
+		if at := slices.IndexFunc(nodeNames(request.Objects), e.isClaimed); at >= 0 {
+			return fmt.Errorf("a run is at work on %s; wait for it, or cancel it", request.Objects[at].Name)
+		}
+		record, err = l.Reset(ctx, request)
 		return err
 	})
-	if _, free := e.project.Resolve(to); err == nil && unknown == nil && free != nil {
-		err = e.project.RenameObject(defined, to)
-		record.Objects[0].Notes = []string{"renamed in the project file too; SQL and lists that mention " + defined + " are yours to change"}
+	return record, err
+}
+
+// DropRequest asks to delete an object's data.
+type DropRequest struct {
+	Name string `json:"name"`
+}
+
+// Drop deletes an object's data, whether or not the project still has it.
+func (e *Engine) Drop(ctx context.Context, r DropRequest) (record mart.Record, err error) {
+	err = e.withMart(ctx, writing, func(m mart.Mart) error {
+		return e.claim(ctx, []string{r.Name}, func() (err error) {
+			record, err = e.bareLoader(m).Drop(ctx, load.Request{Command: "drop " + r.Name, User: e.user}, r.Name)
+			return err
+		})
+	})
+	return record, err
+}
+
+// RenameRequest asks to give an object another name.
+type RenameRequest struct {
+	Name string `json:"name"`
+	To   string `json:"to"`
+}
+
+// Rename renames an object in the mart and, if the project still has it under the old name, there too.
+func (e *Engine) Rename(ctx context.Context, r RenameRequest) (record mart.Record, err error) {
+	if err := project.CheckName(r.To); err != nil {
+		return record, err
 	}
+	defined, unknown := e.project.Resolve(r.Name)
+	taken, free := e.project.Resolve(r.To)
+	if free == nil && unknown != nil {
+		r.To = taken
+	}
+	err = e.withMart(ctx, writing, func(m mart.Mart) error {
+		return e.claim(ctx, []string{r.Name, r.To}, func() (err error) {
+			record, err = e.bareLoader(m).Rename(ctx, load.Request{Command: "rename " + r.Name + " " + r.To, User: e.user}, r.Name, r.To)
+			if err == nil && unknown == nil && free != nil {
+				err = e.project.RenameObject(defined, r.To)
+				record.Objects[0].Notes = []string{"renamed in the project file too; SQL and lists that mention " + defined + " are yours to change"}
+			}
+			return err
+		})
+	})
 	return record, err
 }

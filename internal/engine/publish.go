@@ -32,7 +32,6 @@ const parallelOutputs = 4
 type PublishRequest struct {
 	Names []string `json:"names,omitempty"` // of outputs, or of objects for all their outputs; empty for all
 	Full  bool     `json:"full,omitempty"`
-	User  string   `json:"user,omitempty"` // for the log
 }
 
 // Publish returns a report for each output, any of which may have failed.
@@ -47,7 +46,7 @@ func (e *Engine) Publish(ctx context.Context, r PublishRequest) (reports []publi
 		}
 	}
 	err = e.withLoader(ctx, writing, func(l *load.Loader) error {
-		request := publish.Request{Purpose: publish.Repair, Full: r.Full, User: r.User}
+		request := publish.Request{Purpose: publish.Repair, Full: r.Full, User: e.user}
 		reports = e.publish(ctx, l, request, func(o *project.Output) []string { return e.named(o, r.Names) })
 		return ctx.Err()
 	})
@@ -80,8 +79,10 @@ func (e *Engine) publish(ctx context.Context, l *load.Loader, request publish.Re
 		request := request
 		if request.Objects = chosen(o); len(request.Objects) > 0 {
 			group.Go(func() error {
-				reports[i] = e.output(l, o).Publish(ctx, request)
-				return nil
+				return e.claim(ctx, []string{load.OutputName(o.Name)}, func() error {
+					reports[i] = e.output(l, o).Publish(ctx, request)
+					return nil
+				})
 			})
 		}
 	}

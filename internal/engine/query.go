@@ -2,11 +2,13 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"tidemark/internal/mart"
+	"tidemark/internal/plan/bind"
 	"tidemark/internal/schema"
 	"tidemark/internal/sqltext"
 )
@@ -24,15 +26,37 @@ type Cell struct {
 	Null bool
 }
 
+// JSON spells the cell as a JSON value. A number keeps all its digits; NaN and infinity, which JSON lacks, are strings.
+func (c Cell) JSON(t schema.Type) string {
+	if c.Null {
+		return "null"
+	}
+	if bare := t.IsExactNumber() || t.IsFloat() || t == schema.Of(schema.Bool) || t == schema.Of(schema.JSON); bare && json.Valid([]byte(c.Text)) {
+		return c.Text
+	}
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(c.Text) // a string always encodes
+	return strings.TrimSuffix(quoted.String(), "\n")
+}
+
 // Rows receives a result: its columns, then each row. A row is valid during the call only.
 type Rows interface {
+	// Levels comes first for a cube, and tells how many of the leading columns are levels.
+	Levels(count int)
 	Columns(schema.Columns) error
 	Row([]Cell) error
 }
 
-// Query reads the mart. It takes nothing but a SELECT, and opens the mart only for reading.
+// Query reads the mart. It takes nothing but a SELECT, and either opens the mart only for reading or is confined.
 func (e *Engine) Query(ctx context.Context, r QueryRequest, to Rows) error {
 	return e.withMart(ctx, reading, func(m mart.Mart) error {
+		if e.confined {
+			if err := bind.Confine(ctx, m, r.SQL); err != nil {
+				return err
+			}
+		}
 		// query() parses its argument by itself, so no text can break out of it.
 		err := streamRows(ctx, m, "query("+sqltext.String(r.SQL)+")", nil, r.NestedAsJSON, to)
 		if err != nil && strings.Contains(err.Error(), "Expected a single SELECT statement") {

@@ -7,6 +7,7 @@ import (
 
 	"tidemark/internal/load"
 	"tidemark/internal/mart"
+	"tidemark/internal/plan/bind"
 	"tidemark/internal/plan/graph"
 	"tidemark/internal/project"
 	"tidemark/internal/publish"
@@ -23,7 +24,9 @@ type RefreshRequest struct {
 	Where      string `json:"where,omitempty"`
 	AllowEmpty bool   `json:"allow_empty,omitempty"`
 	DryRun     bool   `json:"dry_run,omitempty"`
-	User       string `json:"user,omitempty"` // for the log
+	// Scheduled leaves no trace in the log if there is nothing to do, and Except leaves out some of a group's members.
+	Scheduled bool     `json:"-"`
+	Except    []string `json:"-"`
 }
 
 // Refreshed is the record of a batch, and what became of the outputs of its objects.
@@ -34,17 +37,18 @@ type Refreshed struct {
 
 // Refresh returns the batch's record, in which single objects and outputs may have failed.
 // The record of a dry run has no batch number.
-func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, progress func(load.Progress)) (record Refreshed, err error) {
+func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, w Watcher) (record Refreshed, err error) {
 	names, err := e.members(r.Names, r.Group, func(g *project.Group) []string { return g.Refresh })
 	if err != nil {
 		return record, err
 	}
-	subset, err := e.subset(r)
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(r.Except, name) })
+	subset, err := e.subset(ctx, r)
 	if err != nil {
 		return record, err
 	}
 	request := load.Request{
-		Full: map[string]bool{}, Subsets: map[string]load.Condition{}, AllowEmpty: r.AllowEmpty, Command: r.command(), User: r.User, Progress: progress,
+		Full: map[string]bool{}, Subsets: map[string]load.Condition{}, AllowEmpty: r.AllowEmpty, Command: r.command(), User: e.user, Progress: w.Progress, Quiet: r.Scheduled,
 	}
 	for _, name := range names {
 		request.Full[name], request.Subsets[name] = r.Full, subset
@@ -55,11 +59,23 @@ func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, progress func(lo
 		}
 		if r.DryRun {
 			record.Record, err = dryRun(ctx, l, request)
-		} else if record.Record, err = l.Refresh(ctx, request); err == nil {
-			record.Outputs = e.publishAfter(ctx, l, record.Record)
+			return err
 		}
+		record, err = e.commit(ctx, l, request, l.Refresh)
 		return err
 	})
+	return record, err
+}
+
+// commit runs a batch once its objects are free, and then publishes them.
+func (e *Engine) commit(ctx context.Context, l *load.Loader, request load.Request, run func(context.Context, load.Request) (mart.Record, error)) (record Refreshed, err error) {
+	err = e.claim(ctx, nodeNames(request.Objects), func() (err error) {
+		record.Record, err = run(ctx, request)
+		return err
+	})
+	if err == nil {
+		record.Outputs = e.publishAfter(ctx, l, record.Record)
+	}
 	return record, err
 }
 
@@ -93,7 +109,7 @@ func (e *Engine) objects(ctx context.Context, l *load.Loader, names []string, as
 }
 
 // subset returns the condition that a request limits itself to, or nil.
-func (e *Engine) subset(r RefreshRequest) (load.Condition, error) {
+func (e *Engine) subset(ctx context.Context, r RefreshRequest) (load.Condition, error) {
 	if r.Criteria == "" && r.Where == "" {
 		return nil, nil
 	}
@@ -103,6 +119,11 @@ func (e *Engine) subset(r RefreshRequest) (load.Condition, error) {
 	for _, cube := range e.project.Cubes {
 		if slices.ContainsFunc(r.Names, func(name string) bool { return strings.EqualFold(name, cube.Name) }) {
 			return nil, project.Problemf("%s is a cube, which follows its fact; refresh a subset of %s instead", cube.Name, cube.From)
+		}
+	}
+	if e.confined && r.Where != "" {
+		if err := bind.ConfineCondition(ctx, e.shared.mart, r.Where); err != nil {
+			return nil, project.Problemf("--where: %v", err)
 		}
 	}
 	criteria := &project.Criteria{}

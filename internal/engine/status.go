@@ -45,8 +45,9 @@ type Status struct {
 	Inputs      []Input         `json:"inputs"`
 	Readers     []string        `json:"readers"`
 
-	Active         bool     `json:"active"`      // it has been completely loaded
-	InProgress     bool     `json:"in_progress"` // a refresh is under way, or a backfill unfinished
+	Source         string   `json:"source,omitempty"` // of a table: the database's name in the project, or "files"
+	Active         bool     `json:"active"`           // it has been completely loaded
+	InProgress     bool     `json:"in_progress"`      // a refresh is under way, or a backfill unfinished
 	FollowsDeletes bool     `json:"follows_deletes"`
 	Storage        []string `json:"storage"` // its tables in the mart, its own first
 	LoadedAt       string   `json:"loaded_at,omitempty"`
@@ -67,25 +68,21 @@ type Input struct {
 }
 
 // Status asks the sources what a refresh would find, and changes nothing.
-func (e *Engine) Status(ctx context.Context, names []string, progress func(load.Progress)) (statuses []Status, err error) {
-	names, outputs, err := e.resolveWithOutputs(names)
+func (e *Engine) Status(ctx context.Context, r NamesRequest, w Watcher) (statuses []Status, err error) {
+	names, outputs, err := e.resolveWithOutputs(r.Names)
 	if err != nil {
 		return nil, err
 	}
 	err = e.withLoader(ctx, reading, func(l *load.Loader) error {
 		nodes := l.Graph.WithInputs(append(objectsOf(outputs), names...))
-		states, err := l.States(ctx)
-		if err != nil {
-			return err
-		}
-		outlooks, err := l.Preview(ctx, load.Request{Objects: nodes, Progress: progress}, load.Staleness)
+		states, outlooks, err := e.preview(ctx, l, nodes, w)
 		if err != nil {
 			return err
 		}
 		known := map[string]Status{}
 		statuses = make([]Status, 0, len(names))
 		for i, node := range nodes {
-			known[node.Name] = status(l, node, states, outlooks[i], known)
+			known[node.Name] = e.status(l, node, states, outlooks[i], known)
 			if slices.Contains(names, node.Name) {
 				statuses = append(statuses, known[node.Name])
 			}
@@ -100,12 +97,34 @@ func (e *Engine) Status(ctx context.Context, names []string, progress func(load.
 	return statuses, err
 }
 
-func status(l *load.Loader, node *graph.Node, states map[string]mart.State, outlook load.Outlook, known map[string]Status) Status {
+// preview asks the sources. What it finds for an object that another operation
+// is at work on, or has refreshed meanwhile, means nothing, so there the record stands in.
+func (e *Engine) preview(ctx context.Context, l *load.Loader, nodes []*graph.Node, w Watcher) (map[string]mart.State, []load.Outlook, error) {
+	before, err := l.States(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	free := slices.DeleteFunc(slices.Clone(nodes), func(node *graph.Node) bool { return e.isClaimed(node.Name) })
+	found, err := l.Preview(ctx, load.Request{Objects: free, Progress: w.Progress}, load.Staleness)
+	if err != nil || e.shared == nil {
+		return before, found, err
+	}
+	states, err := l.States(ctx)
+	outlooks := l.Recorded(nodes, states)
+	for i, node := range nodes {
+		if at := slices.Index(free, node); at >= 0 && !e.isClaimed(node.Name) && states[node.Name].RefreshedAt.Equal(before[node.Name].RefreshedAt) {
+			outlooks[i] = found[at]
+		}
+	}
+	return states, outlooks, err
+}
+
+func (e *Engine) status(l *load.Loader, node *graph.Node, states map[string]mart.State, outlook load.Outlook, known map[string]Status) Status {
 	state := states[node.Name]
 	s := Status{
 		Name: node.Name, Kind: node.Kind, Refresh: node.Storage().Refresh, Rows: state.Rows, Key: append([]string{}, state.OwnKey()...), LoadedUntil: state.LoadedUntil,
 		LastRefresh: state.RefreshedAt, LastChange: state.ChangedAt, LastError: state.Error, Inputs: []Input{}, Readers: []string{},
-		Active: state.Complete(), InProgress: state.Backfill != nil, FollowsDeletes: node.Table == nil || node.Table.Mode == project.Mirror,
+		Active: state.Complete(), InProgress: state.Backfill != nil || e.isClaimed(node.Name), Source: sourceOf(node), FollowsDeletes: node.Table == nil || node.Table.Mode == project.Mirror,
 		Storage: l.StorageNames(state), LoadedAt: node.Storage().LoadedAt, Criteria: node.Storage().CriteriaName, Notes: node.Storage().Notes,
 		Groups: l.Project.GroupsOf(node.Name), Method: cmp.Or(state.Last.Name, outlook.Method),
 	}
@@ -147,4 +166,11 @@ func status(l *load.Loader, node *graph.Node, states map[string]mart.State, outl
 		s.Status = Fresh
 	}
 	return s
+}
+
+func sourceOf(node *graph.Node) string {
+	if node.Table == nil {
+		return ""
+	}
+	return cmp.Or(node.Table.Source, "files")
 }

@@ -2,7 +2,9 @@ package load
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"tidemark/internal/mart"
@@ -33,6 +35,22 @@ func (r *run) attempt(ctx context.Context) (again bool, err error) {
 
 // within does work in a batch, which is thrown away unless the work commits it.
 func (r *run) within(ctx context.Context, work func(*attempt) error) error {
+	if r.Turn != nil && r.depth == commit {
+		select {
+		case r.Turn <- struct{}{}:
+			defer func() { <-r.Turn }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		// Other runs may have committed since this one began.
+		states, err := r.Mart.States(ctx)
+		if err != nil {
+			return err
+		}
+		if r.states = states; !r.allStates {
+			r.states = r.StatesAmong(states)
+		}
+	}
 	batch, err := r.Mart.Begin(ctx)
 	if err != nil {
 		return err
@@ -49,13 +67,17 @@ func (a *attempt) refreshAll(ctx context.Context) (again bool, err error) {
 		if a.blocked(j) {
 			load, record.Status = j.failure(), mart.Failed
 			state.Error = load.Error
+			_, state.Unreachable = errors.AsType[Unreadable](j.err)
 		} else if j.err = a.refresh(ctx, j, &state, &load); j.err != nil {
 			j.retreats()
-			return true, nil
+			return true, nil //nolint:nilerr // the job keeps its error
 		}
 		a.next[j.Name], a.touched[j.Name] = state, true
 		record.Objects = append(record.Objects, load)
 	}
+	record.Idle = a.Quiet && !slices.ContainsFunc(record.Objects, func(l mart.Load) bool {
+		return l.Changed() || l.Error != "" || a.next[l.Name].Version != a.states[l.Name].Version || a.states[l.Name].Error != ""
+	})
 	return false, a.commit(ctx, record)
 }
 
@@ -102,7 +124,7 @@ func (a *attempt) refresh(ctx context.Context, j *job, state *mart.State, load *
 		return err
 	}
 	load.Method, load.Reason, load.LoadedUntil = j.method.Name, j.method.Reason, state.LoadedUntil
-	state.Kind, state.RefreshedAt, state.Error = load.Kind, a.record.StartedAt, ""
+	state.Kind, state.RefreshedAt, state.Error, state.Unreachable = load.Kind, a.record.StartedAt, "", false
 	if load.LoadedUntil == "" {
 		load.LoadedUntil = state.RefreshedAt.Format(time.RFC3339)
 	}

@@ -55,7 +55,7 @@ func (l *Loader) amendStored(ctx context.Context, request Request, name string, 
 	if err != nil {
 		return mart.Record{}, err
 	}
-	r := &run{Loader: l, Request: request, states: all, record: newRecord(request)}
+	r := &run{Loader: l, Request: request, states: all, allStates: true, record: newRecord(request)}
 	if err := l.Mart.StartRecord(ctx, &r.record); err != nil {
 		return mart.Record{}, err
 	}

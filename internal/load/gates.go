@@ -35,8 +35,8 @@ func (a *attempt) gatesSeen(j *job) map[string]mart.Version {
 	for _, name := range j.Inputs {
 		seen[name] = a.next[name].Version
 		gate := a.byName[name]
-		if gate != nil && gate.reading != nil && j.Table.File == "" && gate.Table.Source != j.Table.Source && gate.reading.readAt.After(j.reading.taken) {
-			seen[name] = a.states[name].Version
+		if gate == nil || gate.reading != nil && j.Table.File == "" && gate.Table.Source != j.Table.Source && gate.reading.readAt.After(j.reading.taken) {
+			seen[name] = j.gates[name]
 		}
 	}
 	return seen

@@ -22,6 +22,8 @@ type Loader struct {
 	Mart    mart.Mart
 	// Source returns the named source, or the file system for "".
 	Source func(name string) (source.Source, error)
+	// Turn, which has room for one, is set where several runs share the mart. A run fills it while it commits.
+	Turn chan struct{}
 }
 
 // Request asks for a refresh.
@@ -32,6 +34,8 @@ type Request struct {
 	AllowEmpty bool
 	Command    string // for the log, as is User
 	User       string
+	// Quiet leaves no record of a batch that found nothing to do.
+	Quiet bool
 	// Progress, if set, is called from any goroutine.
 	Progress func(Progress)
 
@@ -51,12 +55,14 @@ type Progress struct {
 type run struct {
 	*Loader
 	Request
-	depth   Depth
-	purpose purpose // toCompare, or else each job's own
-	record  mart.Record
-	states  map[string]mart.State // as committed
-	jobs    []*job
-	byName  map[string]*job
+	depth Depth
+	// allStates is set where states are all that the mart has, rather than the project's.
+	allStates bool
+	purpose   purpose // toCompare, or else each job's own
+	record    mart.Record
+	states    map[string]mart.State // as committed
+	jobs      []*job
+	byName    map[string]*job
 }
 
 // job is one object's part in a run.
@@ -71,6 +77,7 @@ type job struct {
 	failures []error
 	full     bool // to be read or recomputed whole
 	subset   Condition
+	gates    map[string]mart.Version // as they were when the table was read
 	repair   bool
 }
 
@@ -99,7 +106,11 @@ func newRecord(request Request) mart.Record {
 }
 
 func (r *run) newJob(node *graph.Node) *job {
-	return &job{Node: node, full: r.Full[node.Name], subset: r.Subsets[node.Name], load: mart.Load{Name: node.Name, Kind: string(node.Kind), Status: mart.Succeeded}}
+	gates := map[string]mart.Version{}
+	for _, name := range node.Inputs {
+		gates[name] = r.states[name].Version
+	}
+	return &job{Node: node, gates: gates, full: r.Full[node.Name], subset: r.Subsets[node.Name], load: mart.Load{Name: node.Name, Kind: string(node.Kind), Status: mart.Succeeded}}
 }
 
 // retreats reports whether the job's error leaves a plainer way to try, and if so clears it.

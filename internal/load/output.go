@@ -50,12 +50,8 @@ func (l *Loader) CommitOutput(ctx context.Context, state mart.State, record mart
 	if err != nil {
 		return err
 	}
-	batch, err := l.Mart.Begin(ctx)
-	if err != nil {
-		return err
-	}
-	defer batch.Discard()
-	a := r.newAttempt(batch)
-	a.next[state.Name], a.touched[state.Name] = state, true
-	return a.commit(ctx, record)
+	return r.within(ctx, func(a *attempt) error {
+		a.next[state.Name], a.touched[state.Name] = state, true
+		return a.commit(ctx, record)
+	})
 }

@@ -45,6 +45,8 @@ type Record struct {
 	StartedAt  time.Time `json:"started_at"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 	Objects    []Load    `json:"objects"`
+	// Idle has the batch left out of the log.
+	Idle bool `json:"-"`
 }
 
 // Load is one object's part in a batch.

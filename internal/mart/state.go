@@ -68,8 +68,9 @@ type State struct {
 
 	RefreshedAt time.Time `json:"refreshed_at,omitzero"`
 	ChangedAt   time.Time `json:"changed_at,omitzero"`
-	Last        Method    `json:"last,omitzero"`   // of the last refresh that read or changed rows
-	Error       string    `json:"error,omitempty"` // of the last refresh, if it failed
+	Last        Method    `json:"last,omitzero"`         // of the last refresh that read or changed rows
+	Error       string    `json:"error,omitempty"`       // of the last refresh, if it failed
+	Unreachable bool      `json:"unreachable,omitempty"` // that error was the source's
 }
 
 // Loaded reports whether the object has a table.

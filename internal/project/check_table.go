@@ -37,11 +37,10 @@ func (c *checker) table(t *Table) {
 		c.reportf(key("batches"), "this is for `mode: append` with no key and no cursor")
 	}
 	for i, name := range t.Gates {
-		gate := c.Table(name)
-		switch {
-		case gate == nil:
+		switch gate := c.Table(name); gate {
+		case nil:
 			c.reportf(key("gates"), "there is no table %q; %s", name, suggest.Hint(name, names(c.Tables, func(t *Table) string { return t.Name })))
-		case gate == t:
+		case t:
 			c.reportf(key("gates"), "a table cannot be its own gate")
 		default:
 			t.Gates[i] = gate.Name

@@ -148,7 +148,7 @@ func (d *decoder) value(node ast.Node, target reflect.Value, path []string) {
 			d.value(entry.value, item, entry.path)
 			target.SetMapIndex(reflect.ValueOf(entry.key), item)
 		}
-	case kind == reflect.Struct && !(isShort && isScalar) && len(fieldsOf(target)) > 0:
+	case kind == reflect.Struct && (!isShort || !isScalar) && len(fieldsOf(target)) > 0:
 		d.fields(node, target, path)
 	case !isScalar:
 		d.reportf(path, "expected a single value here; quote it if it starts with { or [")

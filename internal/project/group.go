@@ -21,6 +21,7 @@ type Group struct {
 	Verify   []string `yaml:"verify"`
 	Every    Span     `yaml:"every"`
 	Cron     string   `yaml:"cron"`
+	Follow   bool     `yaml:"follow"`    // each run follows the last after a short pause
 	TimeZone string   `yaml:"time_zone"` // of Cron; the project's by default
 }
 
@@ -73,12 +74,9 @@ func (c *checker) group(g *Group) {
 		c.reportf(at("groups", g.Name), "list its objects under `refresh` or `verify`")
 	}
 	c.timeZone(key("time_zone"), g.TimeZone)
-	if g.Cron == "" {
-		return
-	}
-	if g.Every != 0 {
-		c.reportf(key("cron"), "give `every` or `cron`, not both")
-	} else if _, err := cron.ParseStandard(g.Cron); err != nil || strings.Contains(g.Cron, "TZ=") {
+	if g.Every != 0 && g.Cron != "" || g.Follow && (g.Every != 0 || g.Cron != "") {
+		c.reportf(at("groups", g.Name), "give one of `every`, `cron` and `follow`")
+	} else if _, err := cron.ParseStandard(g.Cron); g.Cron != "" && (err != nil || strings.Contains(g.Cron, "TZ=") || strings.HasPrefix(g.Cron, "@every")) {
 		c.reportf(key("cron"), "%q is no schedule; write minute, hour, day, month and weekday, as in \"0 2 * * *\"", g.Cron)
 	}
 }

@@ -30,6 +30,8 @@ type Project struct {
 	// KeepLog is how long batches stay in the log, and KeepJournal how long a journal waits for a reader.
 	KeepLog     Span `yaml:"keep_log"`
 	KeepJournal Span `yaml:"keep_journal"`
+	// Webhook is told when a scheduled group fails or recovers.
+	Webhook Destination `yaml:"webhook"`
 
 	Sources  []*Source   `yaml:"sources,named"`
 	Tables   []*Table    `yaml:"tables,named"`
@@ -81,6 +83,17 @@ func Load(dir string) (*Project, error) {
 		return nil, problems
 	}
 	return p, nil
+}
+
+// Files returns the files from which the project was read.
+func (p *Project) Files() []string {
+	files := []string{p.places.file}
+	for _, e := range p.Entities {
+		if e.SQLFile != "" {
+			files = append(files, p.Path(e.SQLFile))
+		}
+	}
+	return files
 }
 
 // Path makes a path of the project file absolute.

@@ -102,13 +102,13 @@ func (v *visit) choose(ctx context.Context, s *step, state mart.State, lost Lost
 	} else if err != nil {
 		return err
 	}
-	if lost == "" && state.Loaded() {
+	if lost == "" && state.Complete() {
 		if lost, err = v.obstacle(ctx, s, state); err != nil {
 			return err
 		}
 	}
 	switch {
-	case !state.Loaded():
+	case !state.Complete():
 		s.method, s.reason = Waiting, "it is not loaded yet"
 	case lost != "":
 		s.method, s.reason, s.Whole = Full, string(lost), true

@@ -30,6 +30,10 @@ func (m *Mart) StartRecord(ctx context.Context, record *mart.Record) error {
 }
 
 func saveRecord(ctx context.Context, conn *duckdb.Conn, r mart.Record) error {
+	if r.Idle {
+		_, err := conn.Exec(ctx, fmt.Sprint("DELETE FROM _tidemark.batches WHERE batch = ", r.Batch))
+		return err
+	}
 	var loads, steps [][]cell
 	for i, l := range r.Objects {
 		loads = append(loads, []cell{

@@ -10,10 +10,13 @@ import (
 	"tidemark/internal/backends"
 	"tidemark/internal/engine"
 	"tidemark/internal/schema"
+	"tidemark/internal/server"
 	"tidemark/internal/sqltext"
 )
 
 type collected struct{ rows [][]string }
+
+func (*collected) Levels(int) {}
 
 func (*collected) Columns(schema.Columns) error { return nil }
 
@@ -34,7 +37,13 @@ func (p *Project) Cells(sql string) [][]string {
 	e, err := engine.New(p.Dir, backends.All())
 	p.Must(err)
 	var result collected
-	if err := e.Query(p.Context(), engine.QueryRequest{SQL: sql}, &result); err != nil {
+	if client := server.Find(p.Context(), e.Project().Mart, ""); client != nil {
+		defer client.Close()
+		_, err = server.Call(p.Context(), client, engine.QueryOp, engine.QueryRequest{SQL: sql}, engine.Watcher{Rows: &result})
+	} else {
+		err = e.Query(p.Context(), engine.QueryRequest{SQL: sql}, &result)
+	}
+	if err != nil {
 		p.Fatalf("%s: %v", sql, err)
 	}
 	return result.rows

@@ -1,0 +1,38 @@
+package load
+
+import (
+	"strings"
+
+	"tidemark/internal/mart"
+	"tidemark/internal/plan/graph"
+)
+
+// Recorded is Preview by what the last refreshes found. It asks neither a source nor the mart.
+func (l *Loader) Recorded(nodes []*graph.Node, states map[string]mart.State) []Outlook {
+	r := &run{Loader: l, states: states, depth: Staleness}
+	outlooks, pending := make([]Outlook, len(nodes)), map[string]bool{}
+	for i, node := range nodes {
+		j, state := r.newJob(node), states[node.Name]
+		o := Outlook{Unreadable: state.Unreachable}
+		switch {
+		case node.Table != nil && state.Definition != l.definition(node.Table):
+			o.Cause = "its definition has changed"
+		case node.Entity != nil:
+			c := (&attempt{run: r, next: states}).newComputation(j, &state, &o.Load)
+			behind := c.behind()
+			for _, input := range node.Inputs {
+				if pending[input] && states[input].Version == state.Inputs[input] {
+					behind = append(behind, input)
+				}
+			}
+			if o.Cause = c.outdated(); o.Cause == "" && len(behind) > 0 {
+				o.Cause = "changed: " + strings.Join(behind, ", ")
+			}
+		case node.Cube != nil:
+			r.previewCube(j, &o, pending)
+		}
+		o.Pending, o.Error = o.Cause != "", state.Error
+		outlooks[i], pending[node.Name] = o, o.Pending || o.Error != ""
+	}
+	return outlooks
+}
