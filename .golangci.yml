@@ -46,7 +46,8 @@ linters:
           files: ["**/internal/publish/**", "!$test"]
           list-mode: lax
           allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project, tidemark/internal/qvd,
-            tidemark/internal/source/postgres, tidemark/internal/source/mysql, tidemark/internal/mart$, tidemark/internal/load, tidemark/internal/publish]
+            tidemark/internal/duckdb, tidemark/internal/source/postgres, tidemark/internal/source/mysql, tidemark/internal/mart$,
+            tidemark/internal/load, tidemark/internal/publish]
           deny: *own
         engine:
           files: ["**/internal/engine/**", "!$test"]

@@ -10,3 +10,6 @@ tables:
   insert_update_delete:
     file: sales.xlsx
     key: [ID]
+
+publish:
+  qlik: {to: Sales.qvd, objects: [insert_update_delete]}

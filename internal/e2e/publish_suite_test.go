@@ -194,3 +194,16 @@ func TestKilledOutputsLoseAndRepeatNothing(t *testing.T) {
 	}
 	o.Expect("select object, reason from _tidemark.loads where object similar to 'publish/(.*feed|postgres|mysql)' and method = 'full' and reason not like '%not there yet'")
 }
+
+// The two tables are loaded by one batch, and so have equal versions.
+func TestOutputsNoticeAnotherObjectUnderTheName(t *testing.T) {
+	o := newPublished(t)
+	o.Write("u.csv", "id,k,v\n9,9,other\n")
+	o.define("tables: {t: {file: t.csv, key: [id]}, u: {file: u.csv, key: [id]}}", "t")
+	o.Refresh()
+	o.define("tables: {t: {file: u.csv, key: [id]}}", "t")
+	o.OK("drop", "t")
+	o.OK("rename", "u", "t")
+	o.sends("t", publish.Full, "publish")
+	o.equal("t", "id", "k", "v")
+}

@@ -20,6 +20,7 @@ import (
 	"tidemark/internal/schema"
 	"tidemark/internal/sqltext"
 	"tidemark/internal/testkit/harness"
+	"tidemark/internal/testkit/mysqltest"
 	"tidemark/internal/testkit/pgtest"
 )
 
@@ -48,6 +49,10 @@ var targetKinds = map[string]func(*harness.Project) target{
 	"xlsx": func(p *harness.Project) target {
 		return fileTarget(p, "xlsx", func(path string, columns []string) [][]string { return readSheet(p, path, columns) })
 	},
+	"qvd": func(p *harness.Project) target {
+		return fileTarget(p, "qvd", func(path string, columns []string) [][]string { return readQVD(p, path, columns) })
+	},
+	"mysql":      mysqlTarget,
 	"duckdb":     duckTarget,
 	"partitions": partitionsTarget,
 	"feed":       func(p *harness.Project) target { return feedTarget(p, "parquet") },
@@ -57,16 +62,28 @@ var targetKinds = map[string]func(*harness.Project) target{
 func postgresTarget(p *harness.Project) target {
 	db := pgtest.New(p)
 	session := db.Session()
-	run := func(format string) func(string) {
-		return func(object string) { session.Exec(fmt.Sprintf(format, object)) }
-	}
-	return target{
-		options: fmt.Sprintf("to: %q", db.AdminURL()), incremental: true, exec: session.Exec,
+	return databaseTarget(db.AdminURL(), session.Exec, session.Rows)
+}
+
+func mysqlTarget(p *harness.Project) target {
+	db := mysqltest.New(p)
+	session := db.Session()
+	session.Exec("set sql_mode = 'ANSI_QUOTES'") // and for Tidemark, just the rights that the manual names
+	session.Exec(fmt.Sprintf("grant insert, update, delete, create, alter, drop, create temporary tables on %s.* to %s", db.Name, db.Reader))
+	return databaseTarget(db.URL(), session.Exec, session.Rows)
+}
+
+func databaseTarget(url string, exec func(sql string), rows func(sql string) [][]string) target {
+	t := target{
+		options: fmt.Sprintf("to: %q", url), incremental: true, exec: exec,
 		rows: func(object string, columns []string) [][]string {
-			return session.Rows("select " + sqltext.Names(columns) + " from " + sqltext.Name(object))
+			return rows("select " + sqltext.Names(columns) + " from " + sqltext.Name(object))
 		},
-		damages: []func(string){run("drop table %s"), run("truncate %s"), run("delete from %s"), run("update %s set k = 77"), run("delete from _tidemark_published where name = '%s'")},
 	}
+	for _, damage := range []string{"drop table %s", "truncate %s", "delete from %s", "update %s set k = 77", "delete from _tidemark_published where name = '%s'"} {
+		t.damages = append(t.damages, func(object string) { exec(fmt.Sprintf(damage, object)) })
+	}
+	return t
 }
 
 func fileTarget(p *harness.Project, format string, read func(path string, columns []string) [][]string) target {
@@ -84,7 +101,7 @@ func duckTarget(p *harness.Project) target {
 		rows: func(object string, columns []string) [][]string {
 			return readDuck(p, columns, "attached."+sqltext.Name(object), p.Path("bi.duckdb"))
 		},
-		damages: []func(string){func(string) { p.Must(os.Remove(p.Path("bi.duckdb"))) }},
+		damages: []func(string){func(string) { p.Must(os.Remove(p.Path("bi.duckdb"))) }, func(string) { p.Write("bi.duckdb", "damaged") }},
 	}
 }
 

@@ -21,7 +21,7 @@ import (
 
 // Targets open an output: a database by its URL's scheme, files by their format.
 type Targets struct {
-	Databases map[string]func(url, schema string) (publish.Target, error)
+	Databases map[string]func(url, dir, schema string) (publish.Target, error)
 	Files     func(*project.Output) publish.Target
 }
 
@@ -92,7 +92,7 @@ func (e *Engine) publish(ctx context.Context, l *load.Loader, request publish.Re
 
 // output reaches nothing. An output that is wrongly addressed fails by itself, when it is used.
 func (e *Engine) output(l *load.Loader, o *project.Output) publish.Output {
-	target, err := e.backends.Targets.open(o)
+	target, err := e.backends.Targets.open(o, e.project.Dir)
 	if err != nil {
 		target = publish.Broken{Err: project.Problems{e.project.Problem(err.Error(), "publish", o.Name, "to")}}
 	}
@@ -100,7 +100,7 @@ func (e *Engine) output(l *load.Loader, o *project.Output) publish.Output {
 }
 
 // open never repeats the URL, which may hold a password.
-func (t Targets) open(o *project.Output) (publish.Target, error) {
+func (t Targets) open(o *project.Output, dir string) (publish.Target, error) {
 	scheme, rest, _ := strings.Cut(o.To.Text, ":")
 	switch open := t.Databases[strings.ToLower(scheme)]; {
 	case len(o.To.Unset) > 0:
@@ -108,7 +108,7 @@ func (t Targets) open(o *project.Output) (publish.Target, error) {
 	case o.Format != "":
 		return t.Files(o), nil
 	case open != nil:
-		return open(strings.ToLower(scheme)+":"+rest, o.Schema)
+		return open(strings.ToLower(scheme)+":"+rest, dir, o.Schema)
 	}
 	return nil, fmt.Errorf("the URL does not start with a kind of database that takes outputs; %s", suggest.Hint("", slices.Sorted(maps.Keys(t.Databases))))
 }

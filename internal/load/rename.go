@@ -47,7 +47,7 @@ func (a *attempt) rename(ctx context.Context, name, to string) error {
 			return err
 		}
 	}
-	state.Name = to
+	state.Name, state.Renamed = to, a.record.Batch
 	a.next[name], a.next[to] = mart.State{Name: name}, state
 	a.touched[name], a.touched[to] = true, true
 	for other, reader := range a.next {

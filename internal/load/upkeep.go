@@ -44,7 +44,11 @@ func (a *attempt) keepIndexes(ctx context.Context, wanted [][]string, before mar
 
 // isAway reports whether a reader has been away so long that it had better recompute than have a journal kept for it.
 func (a *attempt) isAway(reader mart.State) bool {
-	return !reader.RefreshedAt.IsZero() && a.record.StartedAt.Sub(reader.RefreshedAt) > time.Duration(a.Project.KeepJournal)
+	since := reader.RefreshedAt
+	if reader.Kind == OutputKind {
+		since = reader.FailingSince
+	}
+	return !since.IsZero() && a.record.StartedAt.Sub(since) > time.Duration(a.Project.KeepJournal)
 }
 
 // Reset clears what a run that is over has left on objects: an error, and the progress of a backfill.

@@ -26,7 +26,7 @@ type File struct {
 
 // Copy is the work on one table of an exported database.
 type Copy struct {
-	Name string
+	Name, Comment string
 	// Stale is the condition for rows to delete, in which the table is called t. With none, the table is made anew.
 	Stale string
 	Rows  string // a SELECT of the rows to add

@@ -30,6 +30,8 @@ type State struct {
 	Rows     int64          `json:"rows"`
 
 	Version Version `json:"version"`
+	// Renamed is the batch that gave it its name, under which an output may hold another object at an equal version.
+	Renamed int64 `json:"renamed,omitempty"`
 	// Journaled is how many of the latest changes the journal holds.
 	Journaled int64 `json:"journaled,omitempty"`
 
@@ -71,6 +73,8 @@ type State struct {
 	Last        Method    `json:"last,omitzero"`         // of the last refresh that read or changed rows
 	Error       string    `json:"error,omitempty"`       // of the last refresh, if it failed
 	Unreachable bool      `json:"unreachable,omitempty"` // that error was the source's
+	// FailingSince is when an output began to fail. One that works is published right after each change.
+	FailingSince time.Time `json:"failing_since,omitzero"`
 }
 
 // Loaded reports whether the object has a table.

@@ -22,7 +22,7 @@ const (
 )
 
 func (Format) choices() []string {
-	return []string{string(Parquet), string(CSV), string(XLSX), string(DuckDB)}
+	return []string{string(Parquet), string(CSV), string(XLSX), string(QVD), string(DuckDB)}
 }
 
 // Audience says who opens a CSV file, which decides what becomes of text that looks like a formula.

@@ -32,7 +32,10 @@ func Sample(purpose Purpose, rows int64) (limit, want int64) {
 	return sampleRows, min(rows, sampleRows)
 }
 
-// HiddenName is a short name, the same in each run, for something that belongs to these.
-func HiddenName(parts ...string) string {
-	return fmt.Sprintf("%s_%.10x", mart.Reserved, sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+// HiddenName is a short name, the same in each run, for something that belongs to a table or a database.
+func HiddenName(owner string) string { return mart.Reserved + "_" + Digest(owner) }
+
+// Digest is a short text that differs where these values do.
+func Digest(values ...any) string {
+	return fmt.Sprintf("%.10x", sha256.Sum256(fmt.Appendf(nil, "%q", values)))
 }

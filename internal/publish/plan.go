@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,7 +22,7 @@ const (
 	Full        Method = "full"
 	Incremental Method = "incremental"
 	Unchanged   Method = "unchanged"
-	Waiting     Method = "waiting" // the mart has not loaded it
+	Waiting     Method = "waiting" // the mart has not loaded all of it
 )
 
 // Output is one of the project's outputs, over an open mart.
@@ -66,6 +65,9 @@ func (o Output) plan(ctx context.Context, purpose Purpose, objects []string, who
 	v.states = o.Loader.StatesAmong(stored)
 	v.state = v.states[load.OutputName(o.Name)]
 	_ = json.Unmarshal(v.state.Position, &v.positions) // there are none at first
+	if err := v.guardStartingFiles(purpose); err != nil {
+		return v, err
+	}
 	if v.session, err = o.Target.Open(ctx, purpose); err != nil {
 		return v, err
 	}
@@ -91,6 +93,16 @@ func (v *visit) close() {
 	}
 }
 
+// guardStartingFiles keeps the output off a file whose rows exist nowhere else yet.
+func (v *visit) guardStartingFiles(purpose Purpose) error {
+	for _, t := range v.Loader.Project.Tables {
+		if purpose != Look && t.StartFrom != nil && !v.states[t.Name].Started && v.Writes(t.StartFrom.File) {
+			return fmt.Errorf("it would write %s, from which the table %s has yet to start; run `tidemark refresh %[2]s` first", t.StartFrom.File, t.Name)
+		}
+	}
+	return nil
+}
+
 func (v *visit) choose(ctx context.Context, s *step, state mart.State, lost Lost) (err error) {
 	if s.Object, err = v.object(state); err != nil {
 		return err
@@ -109,7 +121,7 @@ func (v *visit) choose(ctx context.Context, s *step, state mart.State, lost Lost
 	}
 	switch {
 	case !state.Complete():
-		s.method, s.reason = Waiting, "it is not loaded yet"
+		s.method, s.reason = Waiting, "it is not completely loaded yet"
 	case lost != "":
 		s.method, s.reason, s.Whole = Full, string(lost), true
 	case s.held.Version == state.Version:
@@ -129,6 +141,8 @@ func (v *visit) obstacle(ctx context.Context, s *step, state mart.State) (Lost, 
 		}
 	}
 	switch {
+	case s.held.Batch < state.Renamed:
+		return "another object had its name", nil
 	case s.held.Layout != s.Position.Layout:
 		return "the output's options have changed", nil
 	case s.held.Version == state.Version:
@@ -150,6 +164,12 @@ func (v *visit) object(state mart.State) (Object, error) {
 	if !state.Loaded() {
 		return o, nil
 	}
+	for _, names := range v.Loader.Graph.Node(state.Name).Storage().Indexes {
+		if err := require(o.Columns, "indexes", names); err != nil {
+			return o, err
+		}
+		o.Indexes = append(o.Indexes, o.Columns.Pick(names...))
+	}
 	return o, require(o.Columns, "partition_by", v.PartitionBy)
 }
 
@@ -168,5 +188,5 @@ func (v *visit) layout(o Object) string {
 	if v.Target.Traits().Together {
 		options += fmt.Sprintf("%q", slices.Sorted(slices.Values(v.Objects)))
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(options)))
+	return Digest(options)
 }

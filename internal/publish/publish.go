@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -60,7 +61,7 @@ func (v *visit) sent() []Sent {
 	return sent
 }
 
-// turns holds a mutex for each output of each mart, and one for each mart's commits.
+// turns holds a mutex for each target of each mart, and one for each mart's commits.
 // Other processes are kept out by the mart's own lock.
 var turns sync.Map
 
@@ -82,7 +83,11 @@ type run struct {
 // Publish brings the output up to date. The target commits first and the mart
 // after it, so the journals always reach back to where the target stands.
 func (o Output) Publish(ctx context.Context, request Request) Report {
-	defer o.awaitTurn(o.Name)()
+	if o.Format == "" { // outputs to one database would else wait for each other there, and time out
+		defer o.awaitTurn(Digest(o.To.Text, o.Schema))()
+	} else {
+		defer o.awaitTurn(o.Name)()
+	}
 	start := time.Now()
 	r := &run{Output: o, Request: request, report: Report{Name: o.Name, Status: mart.Succeeded, Objects: []Sent{}}}
 	r.record = mart.Record{Command: "publish " + o.Name, User: r.User, StartedAt: start.UTC().Truncate(time.Microsecond)}
@@ -201,18 +206,34 @@ func (r *run) finish(ctx context.Context) error {
 	if err := r.startRecord(ctx); err != nil {
 		return err
 	}
-	entry := mart.Load{Kind: load.OutputKind, Name: "publish/" + r.Name, Status: r.report.Status, Method: string(Unchanged), Seconds: r.report.Seconds, Error: r.report.Error}
-	for _, s := range r.report.Objects {
-		if s.Method == Full || s.Method == Incremental {
-			if entry.Method != string(Full) {
-				entry.Method, entry.Reason = string(s.Method), s.Name+": "+s.Reason
-			}
-			entry.Inserted, entry.Updated, entry.Deleted = entry.Inserted+s.Inserted, entry.Updated+s.Updated, entry.Deleted+s.Deleted
-			entry.Steps = append(entry.Steps, mart.Step{Label: s.Name + ": " + string(s.Method), Rows: s.Inserted + s.Updated + s.Deleted, At: r.record.StartedAt})
-		}
+	if r.report.Error == "" {
+		r.next.FailingSince = time.Time{}
+	} else if r.next.Error == "" {
+		r.next.FailingSince = r.record.StartedAt
 	}
-	r.record.Status, r.record.Objects, r.next.Error = r.report.Status, []mart.Load{entry}, r.report.Error
+	r.record.Status, r.record.Objects, r.next.Error = r.report.Status, []mart.Load{r.logEntry()}, r.report.Error
 	return r.commit(ctx)
+}
+
+func (r *run) logEntry() mart.Load {
+	entry := mart.Load{
+		Kind: load.OutputKind, Name: "publish/" + r.Name, Status: r.report.Status, Method: string(Unchanged),
+		LoadedUntil: r.record.StartedAt.Format(time.RFC3339), Seconds: r.report.Seconds, Error: r.report.Error,
+	}
+	var names []string
+	for _, s := range r.report.Objects {
+		if s.Method != Full && s.Method != Incremental {
+			continue
+		}
+		if names = append(names, s.Name); entry.Method != string(Full) {
+			entry.Method, entry.Reason = string(s.Method), s.Name+": "+s.Reason
+		}
+		entry.Inserted, entry.Updated, entry.Deleted = entry.Inserted+s.Inserted, entry.Updated+s.Updated, entry.Deleted+s.Deleted
+	}
+	if len(names) > 0 {
+		entry.Steps = []mart.Step{{Label: "send " + strings.Join(names, ", "), Rows: entry.Inserted + entry.Updated + entry.Deleted, Seconds: entry.Seconds, At: r.record.StartedAt}}
+	}
+	return entry
 }
 
 // Broken is a target that cannot be opened, such as one whose URL is not valid.

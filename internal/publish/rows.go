@@ -166,10 +166,14 @@ func KeyMatches(ctx context.Context, r mart.Reader, rows string, key schema.Colu
 
 // NullInKey reports whether a row of a relation has a NULL in its key.
 func NullInKey(ctx context.Context, r mart.Reader, rows string, key schema.Columns) (bool, error) {
-	if len(key) == 0 || rows == "" {
+	return AnyRow(ctx, r, rows, sqltext.Join(key, " OR ", func(c schema.Column) string { return sqltext.Column("t", c.Name) + " IS NULL" }))
+}
+
+// AnyRow reports whether a row t of a relation meets a condition. Either may be empty.
+func AnyRow(ctx context.Context, r mart.Reader, rows, condition string) (bool, error) {
+	if rows == "" || condition == "" {
 		return false, nil
 	}
-	condition := sqltext.Join(key, " OR ", func(c schema.Column) string { return sqltext.Column("t", c.Name) + " IS NULL" })
 	found, err := mart.Text(ctx, r, "SELECT 'yes' FROM "+rows+" AS t WHERE "+condition+" LIMIT 1")
 	return found != "", err
 }

@@ -44,7 +44,7 @@ func (s snapshot) ExportTables(ctx context.Context, path string, tables []mart.C
 	for _, t := range tables {
 		name := catalog + ".main." + sqltext.Name(t.Name)
 		if t.Stale == "" {
-			script += fmt.Sprintf("CREATE OR REPLACE TABLE %s AS %s;", name, t.Rows)
+			script += fmt.Sprintf("CREATE OR REPLACE TABLE %s AS %s; COMMENT ON TABLE %[1]s IS %[3]s;", name, t.Rows, sqltext.String(t.Comment))
 		} else {
 			script += fmt.Sprintf("DELETE FROM %s AS t WHERE %s; INSERT INTO %[1]s %[3]s;", name, t.Stale, t.Rows)
 		}

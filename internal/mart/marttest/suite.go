@@ -29,6 +29,7 @@ func Run(t *testing.T, backend Backend) {
 		"a bag loses just the copies removed":    appliesToBag,
 		"a difference that does not fit is told": reportsMismatch,
 		"an unfinished batch reads interrupted":  logsInterruption,
+		"a snapshot sees one commit":             snapshotStands,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := &fixture{T: t, open: backend(t)}

@@ -28,6 +28,7 @@ type feed struct{}
 const (
 	positionFile  = ".position"
 	pendingSuffix = ".pending"
+	batchDigits   = 10
 
 	batchColumn     = mart.Reserved + "_batch"
 	operationColumn = mart.Reserved + "_op"
@@ -59,6 +60,7 @@ func (feed) holds(f *folder, object publish.Object) (position publish.Position, 
 		digits, _, _ := strings.Cut(name, ".")
 		var err error
 		switch path := filepath.Join(dir, entry.Name()); {
+		case len(digits) != batchDigits:
 		case !pending:
 			last = max(last, number(digits))
 		case number(digits) == counted && f.looking:
@@ -85,7 +87,7 @@ func (feed) prepare(ctx context.Context, f *folder, from mart.Snapshot, deliveri
 		}
 		batch, temporary := number(d.Position.Seal)+1, f.temporary()
 		d.Position.Seal = strconv.FormatInt(batch, 10)
-		name := fmt.Sprintf("%010d.%s", batch, f.Format)
+		name := fmt.Sprintf("%0*d.%s", batchDigits, batch, f.Format)
 		pending := filepath.Join(f.Path(d.Name), "."+name+pendingSuffix)
 		return func() error {
 			if err := replace(temporary, pending); err != nil {

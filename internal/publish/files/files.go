@@ -177,6 +177,8 @@ func (single) prepare(ctx context.Context, f *folder, from mart.Snapshot, delive
 
 func (f *folder) write(ctx context.Context, from mart.Snapshot, object publish.Object, path string) error {
 	switch f.Format {
+	case project.QVD:
+		return f.writeQVD(ctx, from, object, path)
 	case project.XLSX:
 		return f.writeXLSX(ctx, from, object, path)
 	case project.CSV:

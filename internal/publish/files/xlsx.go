@@ -86,6 +86,9 @@ func (f *folder) writeXLSX(ctx context.Context, from mart.Snapshot, object publi
 
 func sheetColumns(book *excelize.File, object publish.Object) (fields []publish.Field, columns []sheetColumn, err error) {
 	for _, field := range object.Fields() {
+		if strings.ContainsFunc(field.Name, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r", r) }) {
+			return nil, nil, fmt.Errorf("the name of the column %q has a control character, which a sheet cannot hold; rename it", field.Name)
+		}
 		field = field.Flat().InUTC()
 		c, kind := sheetColumn{Type: field.Type, text: len(fields)}, cellKindOf(field.Type)
 		text := field.AsText()

@@ -25,7 +25,7 @@ type target struct {
 }
 
 // New returns the target at a URL, without connecting. With no schema, tables go in the first of the search path.
-func New(url, schema string) (publish.Target, error) {
+func New(url, _, schema string) (publish.Target, error) {
 	server, err := pg.NewServer(url)
 	if err == nil {
 		err = checkName("schema", schema)

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -46,7 +45,7 @@ type table struct {
 
 // seal changes when the table is made anew, truncated, rewritten or given other columns.
 func (t *table) seal() string {
-	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Append(nil, t.OID, t.File, t.Types, t.PrimaryKey)))
+	return publish.Digest(t.OID, t.File, t.Types, t.PrimaryKey)
 }
 
 const describeTable = `SELECT json_build_object('oid', c.oid::text, 'file', relfilenode::text,

@@ -32,7 +32,7 @@ func refused(refusal *mysql.MySQLError, account string) error {
 	message := strings.Join(strings.Fields(refusal.Message), " ")
 	switch refusal.Number {
 	case codeBadLogin:
-		message += "; check the user and password in the source's URL"
+		message += "; check the user and password in the URL"
 	case codeNoDatabase, codeDatabaseDenied:
 		message += "; check the database's name, and that the user has been granted SELECT in it"
 	case codeTableDenied, codeColumnDenied:
@@ -79,7 +79,7 @@ func (d *database) connectError(ctx context.Context, err error) error {
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		err = network.Err
 	}
-	err = fmt.Errorf("cannot reach MySQL at %s (%w); check the host, port and ssl_mode in the source's URL, and that the server is running", d.config.Addr, err)
+	err = fmt.Errorf("cannot reach MySQL at %s (%w); check the host, port and ssl_mode in the URL, and that the server is running", d.config.Addr, err)
 	if d.reached.Load() {
 		return source.Transient{Err: err}
 	}
