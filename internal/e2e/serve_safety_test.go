@@ -56,8 +56,8 @@ func TestLimitsGiveQuickRefusals(t *testing.T) {
 	s := p.Serve("--max-rows", "10", "--query-time", "1s")
 	const endless = "select max(hash(range)) from range(1000000000000)"
 	s.Answers("POST /api/v1/query", asJSON("sql", strings.Repeat(" ", 2<<20)), 413, "1 MiB")
-	s.Answers("POST /api/v1/query", asJSON("sql", "from range(100)"), 422, "limit of 10 rows")
-	s.Answers("POST /api/v1/query", asJSON("sql", "select "+strings.Repeat("(", 100_000)), 422)
+	s.Answers("POST /api/v1/query", asJSON("sql", "from range(1000000000000)"), 422, "limit of 10 rows")
+	s.Answers("POST /api/v1/query", asJSON("sql", "select "+strings.Repeat("( /**/ ", 10_000)), 422, "100 brackets")
 	if rows := p.Rows("from range(11)"); len(rows) != 11 {
 		t.Error("the command line has a limit")
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ var (
 		age ago random uuid uuidv4 uuidv7 gen_random_uuid version bar list_distinct array_distinct list_aggregate list_string_agg
 		duckdb_tables duckdb_columns duckdb_views duckdb_indexes duckdb_schemas`)
 	readingNodes = words(`SELECT_NODE SET_OPERATION_NODE RECURSIVE_CTE_NODE CTE_NODE`)
+
+	// DuckDB's parser cannot be interrupted, and needs time and memory by the square of such a run.
+	deeplyNested = regexp.MustCompile(`(?:(?:[(+~@!]|-[^-])(?:\s|--.*|/\*(?s:.*?)\*/)*){101}`)
 )
 
 // Confine fails unless the text is one SELECT that reads nothing but the mart's
@@ -66,6 +70,9 @@ func ConfineCondition(ctx context.Context, r mart.Reader, condition string) erro
 }
 
 func confined(ctx context.Context, r mart.Reader, sql string) (*Query, error) {
+	if len(sql) > 256<<10 || deeplyNested.MatchString(sql) {
+		return nil, errors.New("SQL sent to the server is limited to 256 KiB, and to 100 brackets or signs in a row; simplify it")
+	}
 	queries, err := Parse(ctx, r, sql)
 	if err != nil {
 		return nil, err
