@@ -105,6 +105,21 @@ func TestCSVTypesStayOrWiden(t *testing.T) {
 	}
 }
 
+func TestCSVWiderValueIsNotTakenForAKeptOne(t *testing.T) {
+	for _, c := range [][3]string{
+		{"1", "1.4", "1.0"}, {"1", "1.4\nx", "1"}, {"2024-01-01", "2024-01-01 10:00:00", "2024-01-01 00:00:00"}, {"2024-01-01", "2024-01-01 10:00:00\nx", "2024-01-01"},
+	} {
+		p := harness.New(t, "tables: {a: {file: t.csv, mode: append}, u: {file: t.csv, mode: upsert, key: [v]}}")
+		p.Write("t.csv", "v\n"+c[0]+"\n")
+		p.Refresh()
+		p.Write("t.csv", "v\n"+c[1]+"\n")
+		p.Refresh()
+		want := append(strings.Split(c[1], "\n"), c[2])
+		p.Expect("from a", want...)
+		p.Expect("from u", want...)
+	}
+}
+
 func TestCSVStylesDoNotFlip(t *testing.T) {
 	t.Parallel()
 	p := csvProject(t, "*.csv")

@@ -81,6 +81,16 @@ func TestHistorySurvivesRebuildsAndNewColumns(t *testing.T) {
 	c.Expect("select count(*) from dim", "3")
 }
 
+func TestAnotherTypeAloneOpensNoVersion(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, "tables: {t: {file: t.csv}}\nentities: {dim: {sql: from t, key: [id], history: true}}")
+	for _, rows := range []string{"1,3\n2,1\n", "1,3\n2,1.4\n", "1,3\n2,x\n"} {
+		p.Write("t.csv", "id,v\n"+rows)
+		p.Refresh()
+	}
+	p.Expect("select id, v from dim", "1|3", "2|1.0", "2|1.4", "2|x")
+}
+
 func TestRandomHistoryRecordsEveryStateSeen(t *testing.T) {
 	t.Parallel()
 	for _, seed := range harness.Seeds(1) {

@@ -36,12 +36,12 @@ func (r Read) Reshaped(relation string, old, carried schema.Columns) string {
 		}
 		return fmt.Sprintf("(SELECT *, row_number() OVER (%s) AS %s_copy FROM %s AS n)", partition, mart.Reserved, from)
 	}
-	same := func(c schema.Column) string {
-		return sqltext.Column("t", c.Name) + " IS NOT DISTINCT FROM " + asOld("s", c)
-	}
-	on := fmt.Sprintf("t.%s_copy = s.%[1]s_copy", mart.Reserved)
+	on, candidates := fmt.Sprintf("t.%s_copy = s.%[1]s_copy", mart.Reserved), "SELECT * FROM "+r.Staged.Name+" AS s WHERE TRUE"
 	for _, c := range matched {
-		on += " AND " + same(c)
+		on += " AND " + sqltext.Column("t", c.Name) + " IS NOT DISTINCT FROM " + asOld("s", c)
+		if now := r.Columns.Pick(c.Name)[0].Type; now != c.Type {
+			candidates += " AND " + survives(sqltext.Column("s", c.Name), now, c.Type)
+		}
 	}
 	list := sqltext.List(r.Columns, func(c schema.Column) string {
 		staged, held := sqltext.Column("s", c.Name), sqltext.Column("t", c.Name)
@@ -49,14 +49,33 @@ func (r Read) Reshaped(relation string, old, carried schema.Columns) string {
 		case len(was) == 0:
 			held = staged
 		case was[0].Type != c.Type:
-			held = fmt.Sprintf("CASE WHEN %s IS NOT NULL AND %s THEN %s ELSE TRY_CAST(%[1]s AS %[4]s) END", held, same(was[0]), staged, c.Type)
+			held = Respelled(held, was[0].Type, staged, c.Type)
 		}
 		return held + " AS " + sqltext.Name(c.Name)
 	})
 	for _, c := range carried {
 		list += ", " + sqltext.Column("t", c.Name)
 	}
-	return fmt.Sprintf("SELECT %s FROM %s AS t LEFT JOIN %s AS s ON %s", list, numbered(relation), numbered(r.Staged.Name), on)
+	return fmt.Sprintf("SELECT %s FROM %s AS t LEFT JOIN %s AS s ON %s", list, numbered(relation), numbered("("+candidates+")"), on)
+}
+
+// Respelled gives a held value a new type: as a new value of that type spells it, where the two mean the same.
+func Respelled(held string, was schema.Type, value string, now schema.Type) string {
+	return fmt.Sprintf("CASE WHEN %s = TRY_CAST(%s AS %s) AND %s THEN %[2]s ELSE TRY_CAST(%[1]s AS %[5]s) END", held, value, was, survives(value, now, was), now)
+}
+
+// survives is the condition that a cast keeps a value's meaning: 1.4 must not pass for 1, nor 10 o'clock for its day.
+func survives(value string, from, to schema.Type) string {
+	cast, finest := fmt.Sprintf("TRY_CAST(%s AS %s)", value, to), from
+	switch isText := from == schema.Of(schema.Text); {
+	case isText && to.IsExactNumber():
+		finest = schema.Of(schema.Float64)
+	case isText && to == schema.Of(schema.Date):
+		finest = schema.Of(schema.Timestamp)
+	case isText:
+		finest = to
+	}
+	return fmt.Sprintf("(%s IS NULL OR TRY_CAST(%s AS %s) = TRY_CAST(%[1]s AS %[3]s))", value, cast, finest)
 }
 
 // Misfit returns a held value that would not survive the change to another type, or "".

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tidemark/internal/mart"
+	"tidemark/internal/plan/apply"
 	"tidemark/internal/schema"
 	"tidemark/internal/sqltext"
 )
@@ -120,17 +121,21 @@ func (d Dimension) moment(now time.Time) string {
 
 // Reshaped selects the stored versions, which have the old columns, with the
 // dimension's own; the carried columns come along. A column that the SQL
-// gains is filled in the current versions from its rows, which is no change of state.
+// gains is filled in the current versions from its rows, which is no change of
+// state; nor is a value that another type merely spells otherwise.
 func (d Dimension) Reshaped(old schema.Columns, rows string, carried string) string {
-	retyped := func(alias string, c schema.Column) string { return sqltext.Cast(sqltext.Column(alias, c.Name), c.Type) }
 	list := sqltext.List(d.Stored(), func(c schema.Column) string {
-		if old.Has(c.Name) {
-			return retyped("t", c) + " AS " + sqltext.Name(c.Name)
+		value := sqltext.Column("n", c.Name)
+		switch was := old.Pick(c.Name); {
+		case len(was) > 0 && was[0].Type != c.Type:
+			value = apply.Respelled(sqltext.Column("t", c.Name), was[0].Type, value, c.Type)
+		case len(was) > 0:
+			value = sqltext.Column("t", c.Name)
 		}
-		return sqltext.Column("n", c.Name)
+		return value + " AS " + sqltext.Name(c.Name)
 	})
 	on := sqltext.Join(d.Key, " AND ", func(c schema.Column) string {
-		return retyped("t", c) + " IS NOT DISTINCT FROM " + sqltext.Column("n", c.Name)
+		return sqltext.Cast(sqltext.Column("t", c.Name), c.Type) + " IS NOT DISTINCT FROM " + sqltext.Column("n", c.Name)
 	})
 	return fmt.Sprintf("SELECT %s%s FROM %s AS t LEFT JOIN %s AS n ON t.%s AND %s", list, carried, d.Table, rows, IsCurrent, on)
 }
