@@ -22,6 +22,7 @@ var queryShapes = []string{
 	"select k % 2 as k, $AGGREGATE::int as g, $AGGREGATE::int as v from $R x group by 1 having count(*) <> 2",
 	"select count(*)::int as k, $AGGREGATE::int as g, $AGGREGATE::int as v from $R x group by g",
 	"select count(*)::int as k, sum(v)::int as g, min(v) as v from $R x",
+	"select k, unnest(list_filter([g, v], lambda e: e > 0)) as g, v from $R x",
 	"select distinct k, g, 1 as v from $R x",
 	"select k, g, ($WINDOW)::int as v from $R x",
 	"select k, g, v from $R x qualify $WINDOW <= 1",

@@ -44,6 +44,13 @@ var followed = []string{
 	"select id from a where k not in (select k from c) or k > any (select v from b)",
 	"select k, (select max(v) from b where b.k = a.k) as top, count(*) as n from a group by k having count(*) >= (select count(*) from c where c.k = a.k)",
 	"select k, sum((select count(*) from b where b.g = a.g)) as n from a group by k",
+	"select id, unnest([k, g]) as x, unnest(range(v)) + 1 as y from a",
+	"select count(*) as n, k from (select k, unnest(range(v)) from a) group by k",
+	"select a.id, x, b.id as bid from a cross join unnest([k, g]) u(x) left join b on b.k = x where a.v = any([x, 1])",
+	"with spine as (select unnest(generate_series(0, 5)) as k) select k, avg(v) as m from spine left join a using (k) join unnest([1, 2, 4]) u(k) using (k) group by k",
+	"select a.id, b.id as bid from a left join b on a.k = b.k and b.g in (select g from c)",
+	"select s, avg(v) as m from (select k as s, v from a union all select coalesce('0' || k, 'none'), v from b) group by s",
+	"select id, {'zero': -(v * 0::double), 'all': list_sort(list_distinct([k, g]))} as s from a",
 	"select k, interval (v) day as i from c union all select k, interval (24 * v) hour from c",
 }
 
@@ -52,7 +59,7 @@ var recomputed = map[string]string{
 	"select id from a order by v, id limit 3":                                                     "a final LIMIT",
 	"select k, g, sum(v) as v from a group by rollup (k, g)":                                      "ROLLUP",
 	"select k from a except all select k from b":                                                  "EXCEPT ALL",
-	"select id, unnest([k, g]) as x from a":                                                       "the function unnest",
+	"select id, unnest([[k], [g]], recursive := true) as x from a":                                "the function unnest",
 	"select id, n from a, lateral (select count(*) as n from b where b.k = a.k)":                  "a lateral join",
 	"select a.id, b.id as bid from a asof join b on a.id + 7 >= b.id":                             "ASOF",
 	"from (select k, g, v from a) pivot (sum(v) for g in (1, 2))":                                 "a pivot",

@@ -70,8 +70,8 @@ func TestCheckReportsMistakesInSQL(t *testing.T) {
 	p := newSales(t, "  x: {sql: from y}\n  y: {sql: 'from x, sale'}\n  z: {sql: delete from sales}\n  w: {sql: \"select 1\\nfrm t u\"}\n")
 	p.Run("check").Fails(t, 2, "cycle: x -> y -> x", `tidemark.yaml:6: entities.y: the project has no object "sale"; did you mean "sales"?`,
 		"entities.z: its SQL must be one SELECT", "in line 2 of its SQL")
-	p.Define(salesTables + "  x: {sql: select amont from sales}\n  y: {sql: 'select id, id from sales'}\n  z: {sql: from sales, key: [idd]}\n  w: {sql: from x}\n")
-	p.Run("check").Fails(t, 2, "entities.x", "amont", `two columns named "id"`, `did you mean "id"?`)
+	p.Define(salesTables + "  x: {sql: select amont from sales}\n  y: {sql: 'select id, id from sales'}\n  z: {sql: from sales, key: [idd]}\n  w: {sql: from x}\n  v: {sql: 'select (id, day) as r from sales'}\n")
+	p.Run("check").Fails(t, 2, "entities.x", "fields have no names", "amont", `two columns named "id"`, `did you mean "id"?`)
 }
 
 func TestFailingEntityHoldsBackOnlyItsReaders(t *testing.T) {

@@ -37,8 +37,15 @@ func Signed(columns schema.Columns, weight, alias, from string) string {
 
 // Net sums signed queries, leaving out the rows that cancel.
 func Net(columns schema.Columns, signed ...string) string {
+	list := sqltext.List(columns, func(c schema.Column) string {
+		if c.Type.Kind == schema.Other && (strings.Contains(c.Type.Name, "DOUBLE") || strings.Contains(c.Type.Name, "FLOAT")) {
+			// Grouping turns a -0 within a struct into 0, and so does any_value.
+			return fmt.Sprintf("list(u.%s)[1] AS %[1]s", sqltext.Name(c.Name))
+		}
+		return sqltext.Column("u", c.Name)
+	})
 	return fmt.Sprintf("SELECT %s, CAST(sum(u.%s) AS BIGINT) AS %[2]s FROM (%s) AS u GROUP BY %s HAVING sum(u.%[2]s) <> 0",
-		sqltext.Columns("u", columns), Weight, strings.Join(signed, " UNION ALL "),
+		list, Weight, strings.Join(signed, " UNION ALL "),
 		strings.Join(sqltext.Identities("u", columns), ", "))
 }
 

@@ -77,7 +77,7 @@ func Bind(q *Query, tables []Table, names *tree.Namer) (bound Bound, err error) 
 	}
 	bound = b.query(&root, environment{})
 	if b.droppedOrder && b.mindsOrder {
-		decline("a sorted subquery, on whose order an aggregate or window may rely")
+		decline("a sorted subquery or an unnested list, on whose order an aggregate or window may rely")
 	}
 	return bound, nil
 }

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"fmt"
 	"strings"
 
 	"tidemark/internal/plan/tree"
@@ -36,6 +37,10 @@ func (b *binder) call(a *ast, at place) *tree.Expr {
 		decline("a call of %s in dot notation", name)
 	case isAggregate(name):
 		return b.aggregateCall(name, a, at)
+	case name == tree.OpUnnest && len(a.Arguments) == 1 && !at.inMeasure:
+		e := tree.Format("unnest(?)", b.arguments(a, at)...)
+		e.Op, b.droppedOrder = name, true // the elements' order is lost once their rows are stored
+		return e
 	case !scalarFunctions[name]:
 		decline("the function %s", name)
 	}
@@ -50,10 +55,14 @@ func (b *binder) call(a *ast, at place) *tree.Expr {
 }
 
 func (b *binder) aggregateCall(name string, a *ast, at place) *tree.Expr {
-	if at.groups = nil; at.inMeasure {
+	inMeasure := at.inMeasure
+	if at.groups = nil; inMeasure {
 		at.inMeasure, at.scope = false, &scope{entries: at.entries}
 	}
 	args := b.arguments(a, at)
+	if inMeasure && len(args) == 1 && a.Arguments[0].Expression.Name == "row" {
+		args[0] = storableRow(args[0].Args)
+	}
 	var filter *tree.Expr
 	if a.Filter != nil {
 		filter = b.expr(a.Filter, at)
@@ -65,6 +74,15 @@ func (b *binder) aggregateCall(name string, a *ast, at place) *tree.Expr {
 		e.Aggregate.Arg = args[0]
 	}
 	return e
+}
+
+// storableRow names the fields of a row, without which no table can hold it.
+func storableRow(fields []*tree.Expr) *tree.Expr {
+	named := make([]*tree.Expr, len(fields))
+	for i, field := range fields {
+		named[i] = tree.Format(fmt.Sprintf("field%d := ?", i+1), field)
+	}
+	return tree.Joined("struct_pack(", named, ", ", ")")
 }
 
 // invocation is name(DISTINCT args ORDER BY ... suffix) FILTER (WHERE ...).

@@ -69,7 +69,7 @@ func (b *binder) from(item *ast, env environment) relation {
 		bound = b.values(item.Values)
 	case "TABLE_FUNCTION":
 		name := strings.ToLower(item.Function.Name)
-		if name != "range" && name != "generate_series" || item.Ordinality == "WITH_ORDINALITY" {
+		if name != "range" && name != "generate_series" && name != tree.OpUnnest || item.Ordinality == "WITH_ORDINALITY" {
 			decline("the table function %s", name)
 		}
 		bound, alias = b.constants(b.constant(item.Function), []string{name}), cmp.Or(alias, name)
@@ -131,6 +131,9 @@ func (b *binder) join(item *ast, env environment) relation {
 		decline("a join of the kind %s", item.RefType)
 	}
 	left := b.from(item.Left, env)
+	if item.RefType == "CROSS" && item.Right.Type == "TABLE_FUNCTION" && strings.EqualFold(item.Right.Function.Name, tree.OpUnnest) {
+		return b.unnested(left, item.Right, env)
+	}
 	right := b.from(item.Right, environment{outer: &scope{entries: left.entries, outer: env.outer}, ctes: env.ctes})
 	if len(tree.Among(tree.Free(right.node()), left.node().Columns())) > 0 {
 		decline("a lateral join")
@@ -152,20 +155,44 @@ func (b *binder) join(item *ast, env environment) relation {
 		left.conds = append(slices.Clip(left.conds), exists)
 		return left
 	}
-	if tree.HasSubquery(conds...) {
-		decline("a subquery in the condition of an outer join")
-	}
-	pair := &tree.Pair{Kind: tree.Left, Left: left.node(), Right: right.node(), Conds: conds}
-	switch item.JoinType {
+	return relation{inputs: []tree.Node{extended(outerJoin(item.JoinType, left, right, conds), merged)}, entries: entries}
+}
+
+func outerJoin(kind string, left, right relation, conds []*tree.Expr) *tree.Pair {
+	pair := &tree.Pair{Kind: tree.Left}
+	switch kind {
 	case "LEFT":
 	case "RIGHT":
-		pair.Left, pair.Right = pair.Right, pair.Left
+		left, right = right, left
 	case "FULL":
 		pair.Kind = tree.Full
 	default:
-		decline("a %s join", item.JoinType)
+		decline("a %s join", kind)
 	}
-	return relation{inputs: []tree.Node{extended(pair, merged)}, entries: entries}
+	for _, cond := range conds {
+		switch {
+		case !tree.HasSubquery(cond):
+			pair.Conds = append(pair.Conds, cond)
+		case pair.Kind == tree.Left && tree.Within(tree.Refs(cond), right.node().Columns()): // it only filters that side
+			right.conds = append(slices.Clip(right.conds), cond)
+		default:
+			decline("a subquery in the condition of an outer join")
+		}
+	}
+	pair.Left, pair.Right = left.node(), right.node()
+	return pair
+}
+
+// unnested binds `left, unnest(list)`, which repeats each row for the elements of its list.
+func (b *binder) unnested(left relation, item *ast, env environment) relation {
+	if item.Ordinality == "WITH_ORDINALITY" {
+		decline("unnest WITH ORDINALITY")
+	}
+	name := append(slices.Clip(item.ColumnAliases), tree.OpUnnest)[0]
+	var defs []tree.Def
+	col := b.define(&defs, name, b.expr(item.Function, place{scope: &scope{entries: left.entries, outer: env.outer}, ctes: env.ctes}))
+	element := entry{table: cmp.Or(item.Alias, tree.OpUnnest), name: name, col: col, bare: col}
+	return relation{inputs: []tree.Node{extended(left.node(), defs)}, entries: append(slices.Clip(left.entries), element)}
 }
 
 // using returns the conditions of a USING or NATURAL join, and makes each pair

@@ -8,6 +8,9 @@ import (
 )
 
 func (s *block) aggregate(groups []*tree.Expr) {
+	if tree.MakesRows(groups...) {
+		decline("unnest in GROUP BY")
+	}
 	input := s.node.Columns()
 	aggregate := &tree.Aggregate{}
 	var computed []tree.Def

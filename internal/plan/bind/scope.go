@@ -126,6 +126,9 @@ func (b *binder) name(names []string, at place) *tree.Expr {
 		}
 	}
 	name := strings.Join(names, ".")
+	if len(at.entries) == 0 && at.outer == nil {
+		decline("a table function or VALUES that reads the column %q", name)
+	}
 	decline("the name %q, which is not plainly a column; %s", name, suggest.Hint(name, tree.Map(at.entries, func(e entry) string { return e.name })))
 	return nil
 }

@@ -63,6 +63,9 @@ func Describe(ctx context.Context, r mart.Reader, q *bind.Query) (schema.Columns
 		if columns.Index(c.Name) < i {
 			return nil, fmt.Errorf("its SQL gives two columns named %q; rename one with AS, or leave it out", c.Name)
 		}
+		if strings.Contains(c.Type.Name, "TUPLE(") {
+			return nil, fmt.Errorf("its column %q is a row whose fields have no names, which a table cannot hold; write {'a': x, 'b': y} for (x, y)", c.Name)
+		}
 	}
 	return columns, err
 }

@@ -6,6 +6,8 @@ import (
 
 	"tidemark/internal/mart"
 	"tidemark/internal/plan/tree"
+	"tidemark/internal/schema"
+	"tidemark/internal/sqltext"
 )
 
 // splitter cuts a tree into parts, and drops the columns that nothing needs.
@@ -129,7 +131,7 @@ func colNames(cols []tree.Col) []string {
 }
 
 func needed(defs []tree.Def, need []tree.Col) []tree.Def {
-	return slices.DeleteFunc(slices.Clone(defs), func(d tree.Def) bool { return !slices.Contains(need, d.Col) })
+	return slices.DeleteFunc(slices.Clone(defs), func(d tree.Def) bool { return !slices.Contains(need, d.Col) && !tree.MakesRows(d.Expr) })
 }
 
 // withDefs returns an aggregate with just its needed calls, and any other node as it is.
@@ -173,7 +175,7 @@ func (s *splitter) prune(node tree.Node, need []tree.Col) tree.Node {
 		return &tree.Pair{Kind: n.Kind, Left: input(n.Left), Right: input(n.Right), Conds: conds}
 	case *tree.Union:
 		cols := tree.Among(n.Cols, need)
-		return &tree.Union{Cols: cols, Branches: tree.Map(n.Branches, func(b tree.Branch) tree.Branch {
+		return &tree.Union{Cols: cols, Branches: tree.Map(s.castToText(n), func(b tree.Branch) tree.Branch {
 			out := tree.Map(cols, func(col tree.Col) tree.Col { return b.Out[slices.Index(n.Cols, col)] })
 			return tree.Branch{Node: s.split(b.Node, out), Out: out}
 		})}
@@ -198,6 +200,38 @@ func (s *splitter) prune(node tree.Node, need []tree.Col) tree.Node {
 		return &tree.Limit{In: input(n.In), Clause: clause}
 	}
 	panic("entity: unknown node")
+}
+
+// castToText returns a union's branches with their conversions to text spelled
+// out. A restriction pushed past one would compare text as if it were a number.
+func (s *splitter) castToText(union *tree.Union) []tree.Branch {
+	if len(union.Branches) == 1 || len(tree.Free(union)) > 0 {
+		return union.Branches
+	}
+	isText := func(c schema.Column) bool { return c.Type.Kind == schema.Text }
+	united := s.describe(union, union.Cols)
+	if !slices.ContainsFunc(united, isText) {
+		return union.Branches
+	}
+	return tree.Map(union.Branches, func(b tree.Branch) tree.Branch {
+		var casts []tree.Def
+		out := slices.Clone(b.Out)
+		for i, c := range s.describe(b.Node, b.Out) {
+			if isText(united[i]) && !isText(c) {
+				out[i] = s.names.Fresh(c.Name)
+				casts = append(casts, tree.Def{Col: out[i], Expr: tree.Format(sqltext.Cast("?", united[i].Type), tree.Ref(b.Out[i]))})
+			}
+		}
+		return tree.Branch{Node: &tree.Extend{In: b.Node, Defs: casts}, Out: out}
+	})
+}
+
+// describe returns the types of a node's columns, or nothing after an error.
+func (s *splitter) describe(node tree.Node, cols []tree.Col) (columns schema.Columns) {
+	if s.err == nil {
+		columns, s.err = s.reader.Describe(s.ctx, tree.Select(node, cols))
+	}
+	return columns
 }
 
 func (s *splitter) splitSubqueries(e *tree.Expr) *tree.Expr {

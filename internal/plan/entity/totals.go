@@ -28,12 +28,10 @@ func (s *splitter) addsUp(node tree.Node) bool {
 		return false
 	}
 	typed := slices.DeleteFunc(slices.Clone(aggregate.Defs), func(d tree.Def) bool { return strings.HasPrefix(d.Expr.Op, "count") })
-	if len(typed) == 0 || s.err != nil {
-		return s.err == nil
+	if len(typed) == 0 {
+		return true
 	}
-	var columns schema.Columns
-	columns, s.err = s.reader.Describe(s.ctx, tree.Select(aggregate, tree.DefCols(typed)))
-	for i, c := range columns {
+	for i, c := range s.describe(aggregate, tree.DefCols(typed)) {
 		if typed[i].Expr.Op == "sum" && !c.Type.IsExactNumber() || c.Type.IsNested() || c.Type.Kind == schema.Other {
 			return false
 		}

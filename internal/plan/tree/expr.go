@@ -29,8 +29,12 @@ type Expr struct {
 	Out      []Col
 }
 
-// OpIn is the Op of `Args IN (Subquery)`.
-const OpIn = "IN"
+const (
+	// OpIn is the Op of `Args IN (Subquery)`.
+	OpIn = "IN"
+	// OpUnnest is the Op of a call that gives a row for each element of a list.
+	OpUnnest = "unnest"
+)
 
 // Aggregated is what the planner needs of an aggregate call.
 type Aggregated struct {
@@ -143,6 +147,11 @@ func Any(exprs []*Expr, test func(*Expr) bool) (found bool) {
 // HasSubquery reports whether any of the expressions holds one.
 func HasSubquery(exprs ...*Expr) bool {
 	return Any(exprs, func(e *Expr) bool { return e.Subquery != nil })
+}
+
+// MakesRows reports whether any of the expressions gives several rows for one, or none.
+func MakesRows(exprs ...*Expr) bool {
+	return Any(exprs, func(e *Expr) bool { return e.Op == OpUnnest })
 }
 
 // Refs returns the columns that expressions need from outside themselves.

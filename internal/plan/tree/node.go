@@ -35,7 +35,7 @@ type Filter struct {
 	Conds []*Expr
 }
 
-// Extend adds columns to each row.
+// Extend adds columns to each row, and repeats the row where they unnest lists.
 type Extend struct {
 	In   Node
 	Defs []Def

@@ -52,10 +52,15 @@ type block struct {
 
 // onto opens a node for another operator to add to.
 func onto(node Node) block {
-	b, cols := open(node), node.Columns()
+	b := open(node)
 	if len(b.defs) == 0 && b.tail == "" {
 		return b
 	}
+	return b.closed(node.Columns())
+}
+
+// closed makes the block a subquery of a new one.
+func (b block) closed(cols []Col) block {
 	return block{from: "(" + b.print(cols, colNames(cols)) + ")"}
 }
 
@@ -75,7 +80,9 @@ func open(node Node) (b block) {
 		b.where = slices.Concat(b.where, n.Conds)
 	case *Extend:
 		b = onto(n.In)
-		b.defs = n.Defs
+		if b.defs = n.Defs; MakesRows(defExprs(n.Defs)...) { // whether or not its columns are selected
+			b = b.closed(n.Columns())
+		}
 	case *Window:
 		b = onto(n.In)
 		b.defs = n.Defs
