@@ -57,6 +57,7 @@ func TestCubeQuestions(t *testing.T) {
 	for filter, want := range map[string]string{
 		"city=Oslo,Bern": "60", "city=Oslo, (unknown)": "11", "city=" + oddCity: "5", "city=(unknown)": "1", "city=A..C": "50", "city=x, y": "",
 		"quarter=2..3": "15", "quarter=1,4": "51", "quarter>=3": "25", "quarter=..1": "31", "city!=Bern": "16", "city=' or true --": "",
+		"city = Oslo": "10", "city < C": "50", "quarter<99999999999999999999": "66",
 	} {
 		expectCube(p, strings.TrimSpace("amount "+want), "--measures", "amount", "--where", filter)
 	}
@@ -76,6 +77,16 @@ func TestCubeQuestions(t *testing.T) {
 		p.Run(append([]string{"cube", "revenue"}, args...)...).Fails(t, 2, want)
 	}
 	p.Run("cube", "revenu").Fails(t, 2, `did you mean "revenue"?`)
+}
+
+func TestCubeFiltersAreNotRoundedAndRowsCountAsDistinct(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, "tables: {t: {file: t.csv}}\ncubes: {revenue: {from: t, dimensions: {d: [price, day]}, measures: {n: 'count(distinct (price, day))'}}}")
+	p.Write("t.csv", "price,day\n1.01,2026-01-01\n1.01,2026-01-01\n1.00,2026-01-02\n")
+	p.Refresh()
+	expectCube(p, "n 0", "--where", "price=1.005")
+	expectCube(p, "n 1", "--where", "price>1.005")
+	p.Run("cube", "revenue", "--where", "day<2026-01-02 12:00").Fails(t, 2, "is no value of day")
 }
 
 func TestCubeFollowsMembersThatMove(t *testing.T) {

@@ -64,9 +64,9 @@ func (b Built) parseFilters(ctx context.Context, texts []string) (parsed filters
 		}
 		v := &values{Built: b, ctx: ctx, level: b.Columns.Pick(f.level)[0]}
 		if f.negated || f.chooses {
-			f.tests = v.members(parts[3])
+			f.tests = v.members(v.trimmed(parts[3]))
 		} else {
-			f.tests = []string{parts[2] + " " + v.literal(parts[3])}
+			f.tests = []string{parts[2] + " " + v.literal(v.trimmed(parts[3]))}
 		}
 		if v.err != nil {
 			return nil, v.err
@@ -104,14 +104,37 @@ func (v *values) isMember(text string) bool {
 	return v.holds(fmt.Sprintf("FROM %s WHERE %s = %s", table, sqltext.Text(sqltext.Name(v.level.Name)), sqltext.String(text)))
 }
 
-var wholeNumber = regexp.MustCompile(`^\s*[-+]?\d+\s*$`)
-
-func (v *values) literal(text string) string {
-	fits := v.isText() || v.holds(fmt.Sprintf("WHERE TRY_CAST(%s AS %s) IS NOT NULL", sqltext.String(text), v.level.Type))
-	if v.err == nil && (!fits || v.level.Type.IsInteger() && !wholeNumber.MatchString(text)) { // a cast would round
-		v.err = project.Problemf("%q is no value of %s, which is %s", text, v.level.Name, v.level.Type)
+// trimmed drops the spaces around a value, as in `city = Oslo`, unless a member has them.
+func (v *values) trimmed(text string) string {
+	if bare := strings.TrimSpace(text); bare != text && !v.isMember(text) {
+		return bare
 	}
-	return literal(text, v.level.Type)
+	return text
+}
+
+var (
+	wholeNumber   = regexp.MustCompile(`^\s*[-+]?\d+\s*$`)
+	decimalNumber = regexp.MustCompile(`^\s*[-+]?(\d+\.?\d*|\.\d+)\s*$`)
+)
+
+// literal spells a value for comparing with the level. It is never rounded to fit the level's type.
+func (v *values) literal(text string) string {
+	t, quoted := v.level.Type, sqltext.String(text)
+	fits := true
+	switch {
+	case t.IsInteger() && wholeNumber.MatchString(text), t.IsExactNumber() && !t.IsInteger() && decimalNumber.MatchString(text):
+		return "(" + text + ")"
+	case t.IsExactNumber():
+		fits = false
+	case t == schema.Of(schema.Date):
+		fits = v.holds(fmt.Sprintf("WHERE TRY_CAST(%s AS DATE) = TRY_CAST(%[1]s AS TIMESTAMP)", quoted))
+	case !v.isText():
+		fits = v.holds(fmt.Sprintf("WHERE TRY_CAST(%s AS %s) IS NOT NULL", quoted, t))
+	}
+	if v.err == nil && !fits {
+		v.err = project.Problemf("%q is no value of %s, which is %s", text, v.level.Name, t)
+	}
+	return literal(text, t)
 }
 
 // members reads a value, a list or a range. What is a member as it stands is
