@@ -22,6 +22,7 @@ func TestBackfillEndsFreshAndIncremental(t *testing.T) {
 	p.Run("backfill", "by_id", "--by", "idd", "--step", "1").Fails(t, 2, `did you mean "id"?`)
 	p.Run("backfill", "by_id", "--by", "id", "--step", "0").Fails(t, 2, "above zero")
 	p.Run("backfill", "by_day", "--by", "day", "--step", "often").Fails(t, 2, "give a span")
+	p.Run("backfill", "by_day", "--by", "day", "--step", "12h").Fails(t, 2, "no finer than day")
 	for name, args := range map[string][]string{"by_id": {"id", "100"}, "by_day": {"day", "3mo"}, "e": {"day", "26w"}} {
 		p.OK("backfill", name, "--by", args[0], "--step", args[1])
 		p.equals("t", name)
@@ -32,6 +33,19 @@ func TestBackfillEndsFreshAndIncremental(t *testing.T) {
 	loads := p.step("update t set v = 1 where id = 7")
 	p.read(loads["by_id"], "xmin", 1)
 	p.method(loads["e"], "incremental")
+}
+
+func TestSubsetUnderOtherCriteriaDoesNotHideThemFromABackfill(t *testing.T) {
+	const table = "u: {from: pg.t, mode: upsert, cursor: at, criteria: c}\ncriteria: {c: ['%s']}"
+	p := newPG(t, "create table t (id int primary key, v int, at int); insert into t values (1, 1, 1), (2, 2, 2), (3, 1, 3), (4, 0, 4)", fmt.Sprintf(table, "v = 1"))
+	p.db.Exec("alter table t add n numeric; update t set n = case id when 3 then 'NaN'::numeric else 1 end") // stops the second piece
+	p.Run("backfill", "u", "--by", "id", "--step", "2").Fails(t, 1)
+	p.Expect("select id from u", "1")
+	p.db.Exec("update t set n = 1 where id = 3")
+	p.define(p.db.URL(), fmt.Sprintf(table, "v > 0"))
+	p.Refresh("u", "--where", "id = 3")
+	p.OK("backfill", "u", "--by", "id", "--step", "2")
+	p.Expect("select id from u", "1", "2", "3")
 }
 
 // Between kills, rows move from pieces still to come into finished ones and back, and come and go.

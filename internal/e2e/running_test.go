@@ -71,6 +71,23 @@ func TestRenameAndDrop(t *testing.T) {
 	p.Run("drop", "items").Fails(t, 2, "holds no object")
 }
 
+func TestReadersNoticeTablesThatSwapNames(t *testing.T) {
+	t.Parallel()
+	const yaml = "tables: {%s: {file: 1.csv}, %s: {file: 2.csv}}\nentities: {e: {sql: 'select a.v - b.v from a, b'}}\n" +
+		"cubes: {c: {from: a, dimensions: {d: {from: b, join: [id], levels: [v]}}, measures: {total: sum(v)}}}"
+	p := harness.New(t, fmt.Sprintf(yaml, "a", "b"))
+	p.Write("1.csv", "id,v\n1,1\n")
+	p.Write("2.csv", "id,v\n1,2\n")
+	p.Refresh()
+	for _, names := range [][2]string{{"a", "spare"}, {"b", "a"}, {"spare", "b"}} {
+		p.Define("tables: {}")
+		p.OK("rename", names[0], names[1])
+	}
+	p.Define(fmt.Sprintf(yaml, "b", "a"))
+	p.Refresh()
+	p.Expect("from e, c", "1|1|2")
+}
+
 func TestGroupTakesAnotherGroupsInputAsItStands(t *testing.T) {
 	p := newSales(t, `  dim: {sql: from shops}
   fact: {sql: "select id, city from sales left join dim using (shop)"}

@@ -64,6 +64,51 @@ cubes: {c: {from: m, dimensions: {time: [year]}, measures: {v: sum(v)}}}`, "m: k
 	})
 }
 
+func TestStaticTableHasNoChangesWaiting(t *testing.T) {
+	eachOrigin(t, func(l ledger) {
+		l.with("", "s: key: [id], mode: static")
+		l.Refresh()
+		l.exec("update t set v = 5 where id = 1")
+		l.Tamper("delete from s where id = 2")
+		expectVerdicts(l.Project, "s:1/1/0/0", 3)
+		verdicts(l.Project, 0, "--repair")
+		l.equals("t", "s")
+	})
+}
+
+func TestRepairComputesNothingFromAnIncompleteTable(t *testing.T) {
+	p := newSales(t, "  dim: {sql: from sales left join shops using (shop), key: [id], history: true}\n")
+	p.Refresh()
+	p.OK("drop", "sales")
+	p.Refresh("sales", "--where", "id = 1")
+	p.Tamper("update shops set city = 'Rome'")
+	p.OK("verify", "shops", "--repair")
+	p.Run("verify", "dim").Fails(t, 1, "it reads sales, which is not completely loaded")
+	p.Refresh()
+	p.Expect("select count(*) from dim", "3")
+}
+
+func TestDamageToAnInputDoesNotPassForARepeatedKey(t *testing.T) {
+	p := newSales(t, "  e: {sql: from sales, key: [id]}\n")
+	p.Refresh()
+	p.Tamper("delete from sales where id = 2")
+	p.Refresh("sales", "--full")
+	p.Refresh()
+	p.Expect("select id from e", "1", "2", "3")
+}
+
+func TestTableDroppedByAnotherProgramIsNamed(t *testing.T) {
+	p := newSales(t, "  e: {sql: from sales join shops using (shop)}\n")
+	p.Refresh()
+	p.Tamper("drop table shops")
+	p.Append("sales.csv", "4,a,2026-07-01,40\n")
+	p.Run("verify").Fails(t, 1, "tidemark drop shops")
+	p.Run("refresh").Fails(t, 1, "tidemark drop shops")
+	p.OK("drop", "shops")
+	p.Refresh()
+	p.Expect("select id from e", "1", "4")
+}
+
 func TestRepairFlowsDownstream(t *testing.T) {
 	p := newPG(t, "create table t (id int primary key, v int, at timestamp); insert into t values (1, 1, '2020-01-01'), (2, 1, '2021-01-01')",
 		"u: {from: pg.t, mode: upsert, cursor: at}\nentities: {e: {sql: select sum(v) as v from u}}\ngroups: {nightly: {refresh: [e], verify: [u]}}")

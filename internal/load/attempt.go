@@ -69,7 +69,9 @@ func (a *attempt) refreshAll(ctx context.Context) (again bool, err error) {
 			state.Error = load.Error
 			_, state.Unreachable = errors.AsType[Unreadable](j.err)
 		} else if j.err = a.refresh(ctx, j, &state, &load); j.err != nil {
-			j.retreats()
+			if !j.retreats() {
+				j.err = a.diagnose(ctx, j)
+			}
 			return true, nil //nolint:nilerr // the job keeps its error
 		}
 		a.next[j.Name], a.touched[j.Name] = state, true

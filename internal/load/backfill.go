@@ -93,11 +93,14 @@ func (b *backfill) parse(ctx context.Context, state mart.State, by, step string)
 		return project.Problemf("--by: %s has no column %q; %s", state.Name, by, suggest.Hint(by, state.Columns.Names()))
 	}
 	b.by = state.Columns.Pick(by)[0]
-	zero := "0"
+	least := "> 0" // a step finer than the column would never leave a value behind
 	switch span := spanStep.FindStringSubmatch(strings.ToLower(step)); {
 	case b.by.Type.IsMoment() && span != nil:
 		unit := cmp.Or(map[string]string{"": "day", "mo": "month"}[span[2]], span[2])
-		b.step, zero = "INTERVAL "+sqltext.String(span[1]+" "+unit), "INTERVAL 0 DAY"
+		b.step, least = "INTERVAL "+sqltext.String(span[1]+" "+unit), "> INTERVAL 0 DAY"
+		if b.by.Type.Kind == schema.Date {
+			least = ">= INTERVAL 1 DAY"
+		}
 	case b.by.Type.IsMoment():
 		return project.Problemf("--step: %s is a time, so give a span such as 12h, 7d, 1month or 1y", b.by.Name)
 	case !b.by.Type.IsExactNumber() && !b.by.Type.IsFloat():
@@ -105,11 +108,13 @@ func (b *backfill) parse(ctx context.Context, state mart.State, by, step string)
 	case !numberStep.MatchString(step) || b.by.Type.IsInteger() && strings.Contains(step, "."):
 		return project.Problemf("--step: %s is %s, so give a step such as 100000", b.by.Name, b.by.Type)
 	default:
-		b.step = step
+		if b.step = step; b.by.Type.Kind == schema.Decimal {
+			least = fmt.Sprintf(">= 1e-%d", b.by.Type.Scale)
+		}
 	}
-	positive, err := mart.Text(ctx, b.Mart, fmt.Sprintf("SELECT 'yes' WHERE %s > %s", b.step, zero))
-	if err == nil && positive == "" {
-		return project.Problemf("--step must be above zero")
+	enough, err := mart.Text(ctx, b.Mart, fmt.Sprintf("SELECT 'yes' WHERE %s %s", b.step, least))
+	if err == nil && enough == "" {
+		return project.Problemf("--step must be above zero, and no finer than %s, which is %s", b.by.Name, b.by.Type)
 	}
 	return err
 }

@@ -42,6 +42,13 @@ func storedCubeOf(state mart.State) (stored storedCube) {
 	return stored
 }
 
+func (s storedCube) saveIn(state *mart.State) {
+	state.Cube, _ = json.Marshal(s) // plain data cannot fail
+}
+
+// storeKind is the kind of a cube's stored aggregate.
+const storeKind = "store"
+
 // cubeCause says why a cube needs a refresh, apart from changes that wait further up, or returns "".
 func cubeCause(j *job, states map[string]mart.State) string {
 	stored := storedCubeOf(states[j.Name])
@@ -101,15 +108,14 @@ func (a *attempt) refreshCube(ctx context.Context, j *job, state *mart.State, lo
 		}
 	}
 	j.method = c.method()
-	stored := storedCube{Layout: compiled.Layout, Definition: cubeDefinition(j.Cube), Inputs: a.versionsOf(j.Inputs)}
-	state.Cube, err = json.Marshal(stored)
-	return err
+	storedCube{Layout: compiled.Layout, Definition: cubeDefinition(j.Cube), Inputs: a.versionsOf(j.Inputs)}.saveIn(state)
+	return nil
 }
 
 func (c *cubeRun) refreshStores(ctx context.Context, compiled *cube.Compiled, stores []cube.Store) error {
 	for _, store := range stores {
 		state, load := c.next[store.Name], mart.Load{}
-		state.Name, state.Kind, state.RefreshedAt = store.Name, "store", c.record.StartedAt
+		state.Name, state.Kind, state.RefreshedAt = store.Name, storeKind, c.record.StartedAt
 		if err := c.refreshAs(ctx, compiled.StoreSQL(c.batch, store), store.Key(), &state, &load); err != nil {
 			return err
 		}

@@ -78,7 +78,7 @@ func (c *computation) makePlan(ctx context.Context, settled bool) (err error) {
 	columns := c.heldColumns()
 	if !settled {
 		if columns, err = entity.Describe(ctx, c.batch, c.job.Query); err != nil {
-			return err
+			return c.job.InSQL(err)
 		}
 		if err := c.checkNames(columns); err != nil {
 			return err
@@ -167,10 +167,9 @@ func (c *computation) settle(ctx context.Context, d mart.Difference) error {
 	count(c.load, d)
 	var err error
 	if !c.ofCube() {
-		if err = keyError(apply.RepeatedByChange(ctx, c.batch, c.held(), d)); err != nil {
-			return err
+		if err = keyError(apply.RepeatedByChange(ctx, c.batch, c.held(), d)); err == nil {
+			err = c.archive(ctx, c.state, d)
 		}
-		err = c.archive(ctx, c.state, d)
 	}
 	if err == nil && c.state.History != nil {
 		d, err = c.versions(ctx, d, true)
@@ -179,7 +178,7 @@ func (c *computation) settle(ctx context.Context, d mart.Difference) error {
 		err = c.change(ctx, c.state, d, c.load)
 	}
 	if err != nil && c.job.method.Name == methodIncremental {
-		return retreat{err}
+		return retreat{err} // even a repeated key may come of damage to an input, and not be in the SQL's result
 	}
 	return err
 }

@@ -128,7 +128,7 @@ func (r *run) readTable(ctx context.Context, j *job, sources snapshots) error {
 		return Unreadable{from.err}
 	}
 	var err error
-	if j.reading, err = r.read(ctx, j, from, r.purposeOf(j)); err == nil && r.purpose == toCompare && !r.prunes && j.reading.foundAny() {
+	if j.reading, err = r.read(ctx, j, from, r.purposeOf(j)); err == nil && r.purpose == toCompare && !r.prunes && j.Table.Mode != project.Static && j.reading.foundAny() {
 		j.pending, err = r.read(ctx, j, from, toRefresh)
 	}
 	plan := j.reading.plan

@@ -2,11 +2,11 @@ package load
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"strings"
 
 	"tidemark/internal/mart"
+	"tidemark/internal/plan/graph"
 	"tidemark/internal/project"
 )
 
@@ -28,7 +28,7 @@ func (l *Loader) Rename(ctx context.Context, request Request, name, to string) (
 				}
 			}
 			state = a.next[state.Name]
-			state.Cube, _ = json.Marshal(stored) // plain data cannot fail
+			stored.saveIn(&state)
 			a.next[state.Name] = state
 		}
 		return errors.Join(err, a.rename(ctx, state.Name, to))
@@ -51,12 +51,30 @@ func (a *attempt) rename(ctx context.Context, name, to string) error {
 	a.next[name], a.next[to] = mart.State{Name: name}, state
 	a.touched[name], a.touched[to] = true, true
 	for other, reader := range a.next {
-		for _, seen := range []map[string]mart.Version{reader.Inputs, reader.Gates} {
-			if version, reads := seen[name]; reads {
-				delete(seen, name)
-				seen[to], a.touched[other] = version, true
-			}
+		if followRename(&reader, name, to) {
+			a.next[other], a.touched[other] = reader, true
 		}
 	}
 	return nil
+}
+
+// followRename moves a reader's position to its input's new name, and reports whether it had one.
+// What is computed from SQL loses it instead, since the old name may come to mean another object.
+func followRename(reader *mart.State, name, to string) bool {
+	seen := InputsSeen(*reader)
+	version, reads := seen[name]
+	if !reads {
+		return false
+	}
+	delete(seen, name)
+	switch reader.Kind {
+	case string(graph.Entity), storeKind:
+	case string(graph.Cube):
+		stored := storedCubeOf(*reader)
+		stored.Inputs = seen
+		stored.saveIn(reader)
+	default:
+		seen[to] = version
+	}
+	return true
 }

@@ -3,10 +3,13 @@ package load
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"tidemark/internal/mart"
+	"tidemark/internal/plan/graph"
+	"tidemark/internal/sqltext"
 )
 
 // repair mends the damaged objects, and refreshes the loaded ones that are computed from them.
@@ -16,7 +19,8 @@ func (r *run) repair(ctx context.Context, damaged []*job) (mart.Record, error) {
 		j := r.newJob(node)
 		if at := slices.IndexFunc(damaged, func(other *job) bool { return other.Name == node.Name }); at >= 0 {
 			j.repair, j.reading, j.pending = true, damaged[at].reading, damaged[at].pending
-		} else if node.Table != nil || !r.states[node.Name].Loaded() || !slices.ContainsFunc(node.Inputs, func(input string) bool { return mending.byName[input] != nil }) {
+		} else if node.Table != nil || !r.states[node.Name].Loaded() || r.incompleteInput(node) != "" ||
+			!slices.ContainsFunc(node.Inputs, func(input string) bool { return mending.byName[input] != nil }) {
 			continue
 		}
 		mending.jobs, mending.byName[node.Name] = append(mending.jobs, j), j
@@ -25,6 +29,31 @@ func (r *run) repair(ctx context.Context, damaged []*job) (mart.Record, error) {
 		return mart.Record{}, err
 	}
 	return mending.commitAll(ctx)
+}
+
+// incompleteInput names an input from which an object cannot be computed yet, or returns "".
+func (r *run) incompleteInput(node *graph.Node) string {
+	for _, input := range node.Inputs {
+		if node.Table == nil && !r.states[input].Complete() {
+			return input
+		}
+	}
+	return ""
+}
+
+// diagnose returns a job's error or, where another program has dropped or altered a table that it needs, one that says so.
+func (r *run) diagnose(ctx context.Context, j *job) error {
+	for _, name := range append([]string{j.Name}, j.Inputs...) {
+		state := r.states[name]
+		if !state.Loaded() {
+			continue
+		}
+		_, err := r.Mart.Describe(ctx, "SELECT "+sqltext.Columns("t", state.Columns)+" FROM "+r.Mart.Name(mart.Table{Object: name})+" AS t")
+		if _, broken := r.Mart.Describe(ctx, "SELECT 1"); err != nil && broken == nil {
+			return fmt.Errorf("the mart's table %s, or a column of it, was dropped or renamed by another program; put it back, or start anew with `tidemark drop %[1]s` and a refresh", name)
+		}
+	}
+	return j.err
 }
 
 // mend applies a difference to rows that are not what the mart left them. Its

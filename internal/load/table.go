@@ -48,7 +48,7 @@ func (a *attempt) noteSubset(j *job, state *mart.State, load *mart.Load) {
 		state.Partial, state.Definition = true, a.definition(j.Table)
 	}
 	reshaped := g.held.Rows > 0 && !heldShape(g.held).Equal(g.plan.Shape)
-	state.Recheck = state.Recheck || reshaped || a.backfill == nil && load.Changed() && g.leansOnHeld()
+	state.Recheck = state.Recheck || reshaped || g.redefined && g.held.Loaded() || a.backfill == nil && load.Changed() && g.leansOnHeld()
 	if a.backfill == nil {
 		return
 	}

@@ -52,6 +52,8 @@ func (l *Loader) Verify(ctx context.Context, request Request, repair bool) ([]Ve
 	for _, j := range r.jobs {
 		if !r.states[j.Name].Complete() {
 			j.err = errIncomplete
+		} else if input := r.incompleteInput(j.Node); input != "" {
+			j.err = fmt.Errorf("it reads %s, which is not completely loaded; refresh it first", input)
 		}
 	}
 	r.readTables(ctx)
@@ -65,7 +67,7 @@ func (l *Loader) Verify(ctx context.Context, request Request, repair bool) ([]Ve
 			again = j.retreats()
 		}
 		if j.err != nil {
-			verdicts[i].Error = j.err.Error()
+			verdicts[i].Error = r.diagnose(ctx, j).Error()
 		} else if verdicts[i].Damaged() {
 			damaged = append(damaged, j)
 		}
@@ -156,7 +158,7 @@ func (j *job) damage(ctx context.Context, w mart.Workspace) (d mart.Difference, 
 	if d, err = j.reading.differences(ctx, w); err == nil && j.Table.Mode.KeepsRows() {
 		d, err = apply.Written.Of(ctx, w, d)
 	}
-	if err != nil || d.Empty() {
+	if err != nil || d.Empty() || j.pending == nil { // no refresh reads a static table
 		return d, 0, err
 	}
 	all := d.Added + d.Removed - d.Updated

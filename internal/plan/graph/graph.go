@@ -3,6 +3,7 @@ package graph
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -78,7 +79,7 @@ func findInputs(ctx context.Context, p *project.Project, parser mart.Reader, nod
 	}
 	for i, node := range nodes {
 		if node.Query = queries[i]; node.Query.Err != nil {
-			problems = append(problems, node.Problem(p, node.Query.Err.Error()))
+			problems = append(problems, node.Problem(p, node.InSQL(node.Query.Err).Error()))
 		}
 		for _, written := range node.Query.Tables {
 			if name, unknown := p.Resolve(written); unknown != nil {
@@ -118,6 +119,14 @@ func (g *Graph) order(p *project.Project, nodes []*Node) (problems project.Probl
 // Problem places a message at the object's definition.
 func (n *Node) Problem(p *project.Project, message string) project.Problem {
 	return p.Problem(message, map[Kind]string{Table: "tables", Entity: "entities", Cube: "cubes"}[n.Kind], n.Name)
+}
+
+// InSQL words a mistake in an entity's SQL, of which its criteria are a part.
+func (n *Node) InSQL(err error) error {
+	if n.Entity.Criteria == nil {
+		return err
+	}
+	return fmt.Errorf("in its SQL or its criteria: %w", err)
 }
 
 // Storage returns the options that tables and entities share.
