@@ -82,7 +82,7 @@ func (g *reading) aside() *reading { return &reading{run: g.run, scratch: true} 
 func (g *reading) readOutside(ctx context.Context, from *snapshot, table *project.Table, resumed bool) error {
 	keyed := len(g.plan.Key) > 0
 	follows := keyed && table.Mode == project.Upsert // no other row can move across
-	if table.Where == "" || !table.Mode.KeepsRows() || !follows && !(g.redefined && g.held.Loaded()) {
+	if table.Where == "" || !table.Mode.KeepsRows() || !follows && (!g.redefined || !g.held.Loaded()) {
 		return nil
 	}
 	outside, shape := *table, g.plan.Shape
