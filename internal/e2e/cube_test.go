@@ -108,6 +108,17 @@ func TestCubeFollowsMembersThatMove(t *testing.T) {
 	}
 }
 
+func TestCubeKeepsItsStoresInAnotherLetterCase(t *testing.T) {
+	p := newShopCube(t, "dim", "")
+	p.Define(strings.Replace(fmt.Sprintf(shopCube, "dim", ""), "revenue", "Revenue", 1))
+	p.Append("sales.csv", "6,a,2026-08-01,7\n")
+	p.Refresh()
+	p.OK("rename", "Revenue", "REVENUE")
+	p.Append("sales.csv", "7,a,2026-08-01,7\n")
+	p.Refresh()
+	expectCube(p, "amount,sales 80,7")
+}
+
 func TestJoinThatWouldMultiplyFactsFails(t *testing.T) {
 	p := newShopCube(t, "shops", "")
 	p.Append("shops.csv", "z,Rome,2020-01-01\nz,Rome,2021-01-01\n") // no fact has it

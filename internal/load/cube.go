@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -121,7 +122,7 @@ func (c *cubeRun) refreshStores(ctx context.Context, compiled *cube.Compiled, st
 		}
 		c.next[store.Name], c.touched[store.Name] = state, true
 		for _, s := range load.Steps {
-			s.Label = strings.TrimPrefix(store.Name, c.job.Name+"/") + ": " + s.Label
+			s.Label = path.Base(store.Name) + ": " + s.Label
 			c.load.Steps, c.load.Seconds = append(c.load.Steps, s), c.load.Seconds+s.Seconds
 		}
 		if len(c.methods) == 1 {

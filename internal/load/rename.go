@@ -3,9 +3,11 @@ package load
 import (
 	"context"
 	"errors"
+	"path"
 	"strings"
 
 	"tidemark/internal/mart"
+	"tidemark/internal/plan/cube"
 	"tidemark/internal/plan/graph"
 	"tidemark/internal/project"
 )
@@ -18,9 +20,9 @@ func (l *Loader) Rename(ctx context.Context, request Request, name, to string) (
 				return project.Problemf("the mart holds an object %s already; drop that first, or choose another name", other)
 			}
 		}
-		if state.Cube != nil {
+		if state.Cube != nil && !strings.EqualFold(state.Name, to) {
 			stored := storedCubeOf(state)
-			moved := func(store string) string { return to + strings.TrimPrefix(store, state.Name) }
+			moved := func(store string) string { return cube.StoreName(to, path.Base(store)) }
 			for i, store := range stored.Stores {
 				err = errors.Join(err, a.rename(ctx, store.Name, moved(store.Name)))
 				if stored.Stores[i].Name = moved(store.Name); store.From != "" {

@@ -18,12 +18,15 @@ const (
 	shrinkage  = 8
 )
 
+// StoreName names a cube's store, alike in whatever letter case the project spells the cube.
+func StoreName(cube, label string) string { return strings.ToLower(cube) + "/" + label }
+
 // addStores adds the cells, the values of each distinct count, and the aggregates that the project lists.
 func (c *Compiled) addStores(cube *project.Cube) error {
-	c.Stores = []Store{{Name: c.name + "/cells", Levels: c.LevelNames()}}
+	c.Stores = []Store{{Name: StoreName(c.name, "cells"), Levels: c.LevelNames()}}
 	for _, a := range c.Accumulators {
 		if a.Op == opDistinct {
-			c.Stores = append(c.Stores, Store{Name: c.name + "/" + a.Column[1:], Levels: c.LevelNames(), Values: a.Column})
+			c.Stores = append(c.Stores, Store{Name: StoreName(c.name, a.Column[1:]), Levels: c.LevelNames(), Values: a.Column})
 		}
 	}
 	finest := slices.Clone(c.Stores)
@@ -40,7 +43,7 @@ func (c *Compiled) addStores(cube *project.Cube) error {
 }
 
 func (c *Compiled) addStore(from Store, levels []string, chosen bool) Store {
-	s := Store{Name: fmt.Sprint(c.name, "/aggregate", len(c.Stores)), Levels: levels, Values: from.Values, From: from.Name, Chosen: chosen}
+	s := Store{Name: StoreName(c.name, fmt.Sprint("aggregate", len(c.Stores))), Levels: levels, Values: from.Values, From: from.Name, Chosen: chosen}
 	c.Stores = append(c.Stores, s)
 	return s
 }
