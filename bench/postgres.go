@@ -24,7 +24,7 @@ type postgres struct {
 // pg returns the server, holding these datasets.
 func (b *bench) pg(datasets ...dataset) *postgres {
 	if b.postgres == nil {
-		server := must(pgtest.Launch("shared_buffers=2GB", "max_wal_size=8GB"))
+		server := must(pgtest.Launch("shared_buffers=2GB", "max_wal_size=8GB", "wal_level=logical"))
 		b.cleanups = append(b.cleanups, server.Close)
 		url := fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", server.Port)
 		b.postgres = &postgres{bench: b, server: server, conn: must(pgx.Connect(context.Background(), url)), url: url, loaded: map[string]bool{}}
@@ -37,6 +37,11 @@ func (b *bench) pg(datasets ...dataset) *postgres {
 
 func (pg *postgres) exec(format string, args ...any) {
 	must(pg.conn.Exec(context.Background(), fmt.Sprintf(format, args...)))
+}
+
+func (pg *postgres) value(sql string) (text string) {
+	check(pg.conn.QueryRow(context.Background(), sql).Scan(&text))
+	return text
 }
 
 func (pg *postgres) load(d dataset) {
