@@ -46,6 +46,7 @@ func TestPostgresCapture(t *testing.T) {
 			run("types", func(c capturing) { typesRoundTrip(c.t, c.db, by) })
 			run("faults", capturing.faults)
 			run("keys", capturing.keys)
+			run("criteria", capturing.criteria)
 			run("late commits", capturing.lateCommits)
 			run("schema changes", capturing.schemaChanges)
 			run("partitions", capturing.partitions)
@@ -139,6 +140,30 @@ func (c capturing) keys() {
 	c.Expect("from events", "1", "1", "1", "2")
 	c.noted(c.step("insert into codes values (null, 7)")["retyped"], "NULL")
 	c.Expect("from retyped", "1|1", "NULL|7")
+}
+
+func (c capturing) criteria() {
+	c.db.Exec("create table t (id int primary key, n int, shown bool); insert into t select g, 0, g <= 4 from generate_series(1, 8) g")
+	c.Define(fmt.Sprintf(`sources: {pg: %q}
+criteria: {shown: {conditions: [shown]}}
+tables:
+  t: {from: pg.t, criteria: shown, columns: [id, n], capture: %s}
+  bag: {from: pg.t, criteria: shown, columns: [id, n], key: [], capture: %[2]s}
+  kept: {from: pg.t, criteria: shown, columns: [id, n], mode: upsert, capture: %[2]s}`, c.db.AdminURL(), c.by))
+	c.OK("capture", "install")
+	same := func() { c.equals("(select id, n from t where shown) s", "t", "bag", "kept") }
+	for _, name := range []string{"t", "bag", "kept"} {
+		c.OK("backfill", name, "--by", "id", "--step", "3")
+	}
+	c.captured("update t set shown = not shown where id in (1, 8); update t set n = 1 where id in (2, 7)")
+	same()
+	c.db.Exec("update t set n = 2 where id = 3")
+	c.Refresh("t", "bag", "--where", "id = 3")
+	c.OK("verify")
+	c.Refresh()
+	same()
+	c.captured("update t set n = 3")
+	same()
 }
 
 func (c capturing) lateCommits() {
@@ -315,6 +340,8 @@ func (c capturing) largeTransaction() {
 		"t: {from: pg.t}", "bag: {from: pg.t, key: []}")
 	loads := c.captured("update t set n = id; delete from t where id % 10 = 0; insert into t values (0, 0)")
 	c.Counts(loads["t"], 1, 22500, 2500)
+	c.Counts(c.captured("update t set n = -n where id between 1001 and 2000; delete from t where id = 1501")["t"], 0, 899, 1)
+	harness.Contains(c, c.OK("explain", "t"), "one range")
 	c.Expect("select count(*), sum(n) from t union select count(*), sum(n) from bag", harness.Lines(c.db.Rows("select count(*), sum(n) from t"))...)
 }
 

@@ -33,14 +33,23 @@ func (r *read) fingerprints(condition string) fingerprints {
 	return f
 }
 
-// hash is the SQL for a row's hash over these columns.
-func (f fingerprints) hash(columns schema.Columns) string {
+// hasher returns that of a layout's column. A loose result may only become the seed of the next.
+func (f fingerprints) hasher(layout fingerprint.Layout, i int) hasher {
+	h := f.hashers[layout.Columns[i].Name]
+	if next := i + 1; next == layout.Key || next == len(layout.Columns) || !f.hashers[layout.Columns[next].Name].seeded {
+		return h.mixed()
+	}
+	return h
+}
+
+// hash is the SQL for a row's hash over so many of the layout's columns.
+func (f fingerprints) hash(layout fingerprint.Layout, columns int) string {
 	hash := "0::int8"
-	for _, c := range f.pick(columns) {
+	for i, c := range f.pick(layout.Columns[:columns]) {
 		if c.loss != "" && !c.rounds() { // makes its bucket differ, so that the row is fetched and refused
 			hash = fmt.Sprintf("(%s # (%s IS NOT NULL)::int4)", hash, c.loss)
 		}
-		hash = f.hashers[c.Name].chain(hash, c.expr)
+		hash = fmt.Sprintf(f.hasher(layout, i).sql, c.expr, hash)
 	}
 	return hash
 }
@@ -48,10 +57,10 @@ func (f fingerprints) hash(columns schema.Columns) string {
 // Hash implements fingerprint.Source.
 func (f fingerprints) Hash(layout fingerprint.Layout, batch *schema.Batch, keys, hashes []uint64) {
 	scratch := make([]byte, 0, 64)
-	for i, column := range layout.Columns {
-		h := f.hashers[column.Name]
+	for i := range layout.Columns {
+		h := f.hasher(layout, i)
 		for row, hash := range hashes {
-			hashes[row] = h.chainRow(hash, &batch.Vectors[i], row, scratch)
+			hashes[row] = h.step(hash, &batch.Vectors[i], row, scratch)
 		}
 		if i == layout.Key-1 {
 			copy(keys, hashes)
@@ -61,12 +70,12 @@ func (f fingerprints) Hash(layout fingerprint.Layout, batch *schema.Batch, keys,
 
 // Sums implements fingerprint.Source.
 func (f fingerprints) Sums(ctx context.Context, layout fingerprint.Layout) ([]fingerprint.Sum, error) {
-	hashes, key := f.hash(layout.Columns)+" AS hash", "hash"
-	if layout.Key < len(layout.Columns) {
-		hashes, key = hashes+", "+f.hash(layout.Columns[:layout.Key])+" AS key", "key"
-	}
-	statement := func(piece string) string { // OFFSET keeps a hash from being computed twice
-		return fmt.Sprintf("SELECT %s & %d, count(*), sum(hash) FROM (SELECT %s%s OFFSET 0) h GROUP BY 1", key, layout.Buckets-1, hashes, f.rows(f.condition, piece))
+	statement := func(piece string) string {
+		key, hash, from := f.hash(layout, layout.Key), f.hash(layout, len(layout.Columns)), f.rows(f.condition, piece)
+		if key == hash { // OFFSET keeps it from being computed twice
+			key, hash, from = "hash", "hash", " FROM (SELECT "+hash+" AS hash"+from+" OFFSET 0) h"
+		}
+		return fmt.Sprintf("SELECT (%s & %d)::int4, count(*), sum(%s)%s GROUP BY 1", key, layout.Buckets-1, hash, from)
 	}
 	f.log(statement(""))
 	var adding sync.Mutex
@@ -95,9 +104,12 @@ func wrapped(text []byte) (n uint64) {
 
 // Fetch implements fingerprint.Source.
 func (f fingerprints) Fetch(ctx context.Context, layout fingerprint.Layout, buckets fingerprint.Buckets, columns schema.Columns, open func() source.Writer) error {
-	inBuckets := fmt.Sprintf(`get_bit('\x%x'::bytea, (%s & %d)::int4) = 1`, []byte(buckets), f.hash(layout.Columns[:layout.Key]), layout.Buckets-1)
+	inBuckets := fmt.Sprintf(`get_bit('\x%x'::bytea, (%s & %d)::int4) = 1`, []byte(buckets), f.hash(layout, layout.Key), layout.Buckets-1)
 	return f.copyAll(ctx, f.pick(columns), sqltext.And(f.condition, inBuckets), open)
 }
+
+// cachedBuckets is as many as the server sums within its processor's cache. They suit a comparison that expects to find little.
+const cachedBuckets = 1 << 12
 
 // compare finds changes by fingerprints of whole rows, which needs to know nothing of the past.
 func (r *read) compare(ctx context.Context, why string) error {
@@ -109,7 +121,11 @@ func (r *read) compare(ctx context.Context, why string) error {
 	if err != nil {
 		return err
 	}
-	d, err := fingerprint.Compare(ctx, r.fingerprints(""), r.target, fingerprint.NewLayout(r.shape(), true, held))
+	layout := fingerprint.NewLayout(r.shape(), true, held)
+	if r.request.Compare {
+		layout = layout.Refined(held, cachedBuckets)
+	}
+	d, err := fingerprint.Compare(ctx, r.fingerprints(""), r.target, layout)
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,13 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
-	"strings"
+	"strconv"
 
 	"tidemark/internal/project"
 	"tidemark/internal/source"
@@ -13,11 +16,10 @@ import (
 )
 
 const (
-	// One statement takes this many images, or this many bytes of them.
-	chunkImages = 20000
-	chunkBytes  = 4 << 20
 	// rowsPerLookup is how many rows a scan passes in the time that it takes to look one up.
-	rowsPerLookup = 50
+	rowsPerLookup      = 50
+	indexRowsPerLookup = 8
+	fewLookups         = 500 // cost less than finding out whether a range would do
 )
 
 // follow stages a feed's changes. Captured values never go straight to the mart:
@@ -64,8 +66,14 @@ func (r *read) followKeys(ctx context.Context, f *feed, changes int64) error {
 	if scan && !r.unique {
 		return unfit("many rows changed, and no index proves the key unique")
 	}
+	span, err := r.denseSpan(ctx, f, changes)
+	if err != nil {
+		return err
+	}
 	how, condition := "names the keys that changed, and their rows are fetched from the snapshot", "/* the key is among those captured */"
-	if scan {
+	if span != "" {
+		how, condition = "names the keys that changed; they lie so close together that xmin picks their rows from one range", sqltext.And(span, r.newRows())
+	} else if scan {
 		how, condition = "names the keys that changed; they are so many that a scan by xmin fetches their rows faster", r.newRows()
 	}
 	if err := r.beginCaptured(ctx, source.Changed, how, condition); err != nil || changes == 0 {
@@ -74,12 +82,12 @@ func (r *read) followKeys(ctx context.Context, f *feed, changes int64) error {
 	var keys change.Net // weighs how often each may have left
 	defer keys.Close()
 	left := false
-	err := f.each(r.previous.Capture.Seen, func(op byte, key change.Image) error {
+	err = f.each(r.previous.Capture.Seen, func(op byte, key change.Image) error {
 		switch {
 		case !r.Mode.KeepsRows() && (op == opDelete || op == opBefore || r.Where != ""):
 			left = true
 			return keys.Add(key, 1)
-		case scan:
+		case scan || span != "":
 			return nil
 		}
 		return keys.Add(key, 0)
@@ -91,9 +99,49 @@ func (r *read) followKeys(ctx context.Context, f *feed, changes int64) error {
 	case err != nil:
 		return err
 	case scan:
-		return r.copyAll(ctx, r.columns, r.newRows(), r.openRows(ctx))
+		return r.copyAll(ctx, r.columns, condition, r.openRows(ctx))
+	case span != "":
+		return r.snapshot.alone(ctx, func(w *worker, _ string) error { return r.copy(ctx, w, r.columns, condition, r.openRows(ctx)) })
 	}
 	return r.fetch(ctx, f, &keys)
+}
+
+// denseSpan returns a range of the index's first column that holds all the changed
+// keys and, as far as the planner knows, few others; or else nothing.
+func (r *read) denseSpan(ctx context.Context, f *feed, changes int64) (string, error) {
+	if !r.unique || changes < fewLookups || changes > chunkImages && changes > r.estimatedRows()/rowsPerLookup {
+		return "", nil
+	}
+	first := r.column(r.relation.enforcedKey(r.Key)[0])
+	if !first.Type.IsInteger() {
+		return "", nil
+	}
+	at := slices.IndexFunc(f.columns, func(a attribute) bool { return a.Name == first.Name })
+	low, high := int64(math.MaxInt64), int64(math.MinInt64)
+	err := f.each(r.previous.Capture.Seen, func(_ byte, key change.Image) error {
+		var value []byte
+		for range at + 1 {
+			value, key = key.Next()
+		}
+		n, err := strconv.ParseInt(string(value), 10, 64)
+		low, high = min(low, n), max(high, n)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	span := fmt.Sprintf("t.%s BETWEEN %d AND %d", sqltext.Name(first.Name), low, high)
+	var plans []struct {
+		Plan struct {
+			Rows float64 `json:"Plan Rows"`
+		}
+	}
+	var decodeErr error
+	err = r.snapshot.session.visit(ctx, "EXPLAIN (FORMAT json) SELECT"+r.unfiltered(span), func(c cells) { decodeErr = json.Unmarshal(c[0], &plans) })
+	if err = cmp.Or(err, decodeErr); err != nil || plans[0].Plan.Rows > float64(changes*indexRowsPerLookup) {
+		return "", err
+	}
+	return span, nil
 }
 
 func (r *read) openDeleted(ctx context.Context) func() source.Writer {
@@ -174,71 +222,4 @@ func (r *read) followInserts(ctx context.Context, f *feed, shrunk bool) error {
 	}
 	r.alias, r.byInserts = r.previous.Alias, err == nil
 	return err
-}
-
-// convert stages the images themselves, as columns of the mart.
-func (r *read) convert(ctx context.Context, f *feed, net *change.Net, copies func(weight int64) int64, columns []column, filter string, open func() source.Writer) error {
-	return r.snapshot.alone(ctx, func(w *worker, _ string) error {
-		return f.inChunks(net, copies, func(c *chunk) error {
-			return r.copySelect(ctx, w, columns, selectList(columns)+" FROM "+c.relation()+sqltext.Where(filter), open)
-		})
-	})
-}
-
-// chunk is some images on their way back to the server, as an array of text for each column.
-type chunk struct {
-	columns []attribute
-	arrays  [][]byte
-	images  int
-	size    int
-	nulls   bool
-}
-
-func (f *feed) inChunks(net *change.Net, copies func(weight int64) int64, send func(*chunk) error) error {
-	c := &chunk{columns: f.columns, arrays: make([][]byte, len(f.columns))}
-	err := net.Each(func(image change.Image, weight int64) error {
-		for range copies(weight) {
-			if c.images == chunkImages || c.size > chunkBytes {
-				if err := send(c); err != nil {
-					return err
-				}
-				c = &chunk{columns: f.columns, arrays: make([][]byte, len(f.columns))}
-			}
-			c.add(image)
-		}
-		return nil
-	})
-	if err != nil || c.images == 0 {
-		return err
-	}
-	return send(c)
-}
-
-func (c *chunk) add(image change.Image) {
-	c.images, c.size = c.images+1, c.size+len(image)
-	for i, array := range c.arrays {
-		var value []byte
-		if value, image = image.Next(); value == nil {
-			c.arrays[i], c.nulls = append(array, ",NULL"...), true
-			continue
-		}
-		array = append(array, ',', '"')
-		for _, b := range value {
-			if b == '"' || b == '\\' {
-				array = append(array, '\\')
-			}
-			array = append(array, b)
-		}
-		c.arrays[i] = append(array, '"')
-	}
-}
-
-// relation is a FROM item, called t, with the table's own names and types.
-func (c *chunk) relation() string {
-	var arrays, values []string
-	for i, a := range c.columns {
-		arrays = append(arrays, fmt.Sprintf("unnest(%s::text[]) AS v%d", sqltext.String("{"+string(c.arrays[i][1:])+"}"), i))
-		values = append(values, fmt.Sprintf("v%d::%s%s AS %s", i, a.TypeName, a.Collation, sqltext.Name(a.Name)))
-	}
-	return fmt.Sprintf("(SELECT %s FROM (SELECT %s) v) t", strings.Join(values, ", "), strings.Join(arrays, ", "))
 }

@@ -9,9 +9,12 @@ import (
 // it. Hash partitions depend on its results, so they never change.
 type lookup3 struct{ a, b, c uint32 }
 
-func newLookup3(length int) lookup3 {
+func newLookup3(length int, seed uint64) lookup3 {
 	start := 0x9e3779b9 + uint32(length) + 3923095
-	return lookup3{start, start, start}
+	if seed == 0 {
+		return lookup3{start, start, start}
+	}
+	return lookup3{start + uint32(seed>>32), start + uint32(seed), start}.mixed()
 }
 
 func (h lookup3) mixed() lookup3 {
@@ -38,17 +41,11 @@ func (h lookup3) sum() uint64 {
 }
 
 // scramble is hashint4extended(0, seed), the one hash that takes in all of a bigint's 64 bits.
-func scramble(seed uint64) uint64 {
-	h := newLookup3(4)
-	if seed != 0 {
-		h = lookup3{h.a + uint32(seed>>32), h.b + uint32(seed), h.c}.mixed()
-	}
-	return h.sum()
-}
+func scramble(seed uint64) uint64 { return newLookup3(4, seed).sum() }
 
-// hashBytes is hashtextextended(data, 0) on a little-endian server.
-func hashBytes(data []byte) uint64 {
-	h := newLookup3(len(data))
+// hashBytes is hashtextextended(data, seed) on a little-endian server.
+func hashBytes(data []byte, seed uint64) uint64 {
+	h := newLookup3(len(data), seed)
 	for ; len(data) >= 12; data = data[12:] {
 		h = lookup3{h.a + word(data), h.b + word(data[4:]), h.c + word(data[8:])}.mixed()
 	}

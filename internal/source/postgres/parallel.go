@@ -77,15 +77,14 @@ func between(cuts []int) (pieces []string) {
 func (r *read) inParallel(ctx context.Context, length int64, work func(w *worker, piece string) error) error {
 	sessions := r.snapshot.team(ctx, r.table)
 	each := 1 + int(r.totalBlocks()/int64(len(sessions))/length)
-	cuts := r.cuts(each * len(sessions))
+	pieces := between(r.cuts(each * len(sessions)))
 	if r.Where != "" && len(sessions) > 1 && each == 1 {
-		if filtered, err := r.filteredCuts(ctx, len(sessions)); err != nil {
+		var err error
+		if pieces, err = r.filteredPieces(ctx, len(sessions)); err != nil {
 			return err
-		} else if filtered != nil {
-			cuts = filtered
 		}
 	}
-	return together(ctx, sessions, between(cuts), work)
+	return together(ctx, sessions[:min(len(sessions), len(pieces))], pieces, work)
 }
 
 // together gives each connection an equal run of the pieces.

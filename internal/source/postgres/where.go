@@ -45,19 +45,31 @@ func (t *table) positionOnly() bool {
 // sampledBlocks is about how many blocks show where a filter's rows lie.
 const sampledBlocks = 400
 
-// filteredCuts returns the blocks that cut the rows of a filter into n equal
-// parts, or nil if it has too few. Equal ranges would leave them all to one connection.
-func (r *read) filteredCuts(ctx context.Context, n int) (cuts []int, err error) {
+// filteredPieces cuts the rows of a filter into n equal parts, or leaves a few that an
+// index finds in one. Equal ranges of blocks could leave them all to one connection.
+func (r *read) filteredPieces(ctx context.Context, n int) ([]string, error) {
 	var blocks []int
-	err = r.snapshot.session.visit(ctx, fmt.Sprintf("SELECT (t.ctid::text::point)[0] FROM (SELECT t.ctid FROM %s TABLESAMPLE SYSTEM (%f)%s ORDER BY 1) t",
-		r.from, min(100, 100*sampledBlocks/float64(r.totalBlocks())), sqltext.Where(r.filter.sql)), func(c cells) { blocks = append(blocks, int(c.int(0))) })
-	if len(slices.Compact(slices.Clone(blocks))) < 2*n {
-		return nil, err
+	session, indexed := r.snapshot.session, true
+	err := session.visit(ctx, "EXPLAIN "+selectList(r.columns)+r.rows(), func(c cells) { indexed = indexed && !strings.Contains(c.text(0), "Seq Scan") })
+	if err == nil {
+		err = session.visit(ctx, fmt.Sprintf("SELECT (t.ctid::text::point)[0] FROM (SELECT t.ctid FROM %s TABLESAMPLE SYSTEM (%f)%s ORDER BY 1) t",
+			r.from, min(100, 100*sampledBlocks/float64(r.totalBlocks())), sqltext.Where(r.filter.sql)), func(c cells) { blocks = append(blocks, int(c.int(0))) })
 	}
-	for i := 1; i < n; i++ {
-		cuts = append(cuts, blocks[i*len(blocks)/n])
+	cuts := r.cuts(n)
+	if len(slices.Compact(slices.Clone(blocks))) >= 2*n {
+		for i := range cuts {
+			cuts[i] = blocks[(i+1)*len(blocks)/n]
+		}
+	} else if indexed {
+		return between(nil), err
 	}
-	return cuts, err
+	pieces := between(cuts)
+	for i := range pieces {
+		if indexed { // the planner would take the range of blocks for as selective, and scan it
+			pieces[i] = "(" + pieces[i] + ") IS TRUE"
+		}
+	}
+	return pieces, err
 }
 
 // Range implements source.Ranger.
