@@ -315,7 +315,8 @@ func (c capturing) installing() {
 	harness.Contains(c, c.OK("capture", "install"), "nothing to do")
 	c.OK("check")
 	c.read(c.step("insert into t values (2, 'c')")["t"], "xmin", 1)
-	c.captured("update t set v = 'd'; update bag set v = 'b'; update deferred set id = 2")
+	writer := c.db.Name + "_writer"
+	c.captured("create role " + writer + "; grant update on t, bag, deferred to " + writer + "; set role " + writer + "; update t set v = 'd'; update bag set v = 'b'; update deferred set id = 2")
 	for _, name := range []string{"t", "bag", "deferred"} {
 		c.equals(name, name)
 	}

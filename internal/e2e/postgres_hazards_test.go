@@ -118,19 +118,26 @@ func TestPostgresChangesDuringTheRead(t *testing.T) {
 	p := newPG(t, pauseView+`create table t (id int, at int) partition by list (id); create table p1 partition of t for values in (1);
 		insert into t values (1, 5); create table p2 as select 2 as id, 1 as at; create table u as select 1 as id;
 		create function f() returns setof u stable language plpgsql as 'begin return query table u; end'`,
-		"a_pause: {from: pg.pause}", "t: {from: pg.t}", "log: {from: pg.t, mode: append, cursor: at}", "u: {source: pg, query: select * from f()}")
+		"a_pause: {from: pg.pause}", "t: {from: pg.t}", "log: {from: pg.t, mode: append, cursor: at}")
 	other := p.db.Session()
 	other.Exec("select pg_advisory_lock(1)")
 	done := p.refreshUntilBlocked()
 	if err := other.Conn.Exec(t.Context(), "set local lock_timeout = 10; truncate p1").Close(); err == nil {
 		t.Error("a partition was truncated under the snapshot")
 	}
-	other.Exec("alter table t attach partition p2 for values in (2); insert into t values (1, 5); truncate u; insert into u values (2)")
+	other.Exec("alter table t attach partition p2 for values in (2); insert into t values (1, 5)")
 	other.Exec("select pg_advisory_unlock(1)")
-	(<-done).Fails(t, 1, "u was truncated or rewritten during the read")
+	(<-done).Fails(t, 0)
 	p.Expect("from t", "1|5")
 	p.Refresh()
 	p.equals("t", "t", "log")
+
+	p.define(p.db.URL(), "a_pause: {from: pg.pause}", "u: {source: pg, query: select * from f()}")
+	other.Exec("select pg_advisory_lock(1)")
+	done = p.refreshUntilBlocked()
+	other.Exec("truncate u; insert into u values (2)")
+	other.Exec("select pg_advisory_unlock(1)")
+	(<-done).Fails(t, 0, "tried again", "u was truncated or rewritten during the read")
 	p.equals("u", "u")
 }
 

@@ -184,7 +184,9 @@ func needsReplication(role string) string {
 
 // loggedColumns leaves out the columns that are not needed, since the log lacks generated ones.
 func (t *table) loggedColumns() []attribute {
-	return slices.DeleteFunc(t.identifying(), func(a attribute) bool { return t.Where == "" && !slices.Contains(shapeOf(t.columns).Names(), a.Name) })
+	return slices.DeleteFunc(t.identifying(), func(a attribute) bool {
+		return t.Where == "" && t.Criteria == nil && !slices.Contains(shapeOf(t.columns).Names(), a.Name)
+	})
 }
 
 // peek selects the log's messages, and leaves the slot where it is.
