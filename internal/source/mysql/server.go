@@ -48,7 +48,8 @@ func (s *session) describeServer(ctx context.Context) (d server, err error) {
 		if lists[i], err = sqlread.All(ctx, s, statement); fatal(ctx, err) {
 			return d, err
 		} else if err != nil {
-			return server{distrust: fmt.Sprintf("open transactions cannot be seen without GRANT %s ON *.* TO %s", rights, s.account)}, nil
+			d.distrust = fmt.Sprintf("open transactions cannot be seen without GRANT %s ON *.* TO %s", rights, s.account)
+			return d, nil //nolint:nilerr // a refusal only costs the cursor
 		}
 	}
 	cluster, err := s.show(ctx, "VARIABLES", "wsrep_on", "group_replication_group_name", "innodb_read_only")

@@ -26,7 +26,7 @@ var guides = []struct {
 	{[]string{"int"}, schema.Int64},
 	{[]string{"char", "clob", "text"}, schema.Text},
 	{[]string{"blob"}, schema.Blob},
-	{[]string{"real", "floa", "doub"}, schema.Float64},
+	{[]string{"real", "floa", "doub"}, schema.Float64}, //nolint:misspell // as SQLite spells it
 	{[]string{"bool"}, schema.Bool},
 	{[]string{"datetime", "timestamp"}, schema.Timestamp},
 	{[]string{"date"}, schema.Date},
