@@ -44,8 +44,12 @@ func (b *bench) project(yaml string) benchProject {
 	p := benchProject{b, filepath.Join(b.dir, "project")}
 	check(os.RemoveAll(p.dir))
 	check(os.Mkdir(p.dir, 0o777))
-	check(os.WriteFile(filepath.Join(p.dir, project.FileName), []byte(yaml), 0o666))
+	p.define(yaml)
 	return p
+}
+
+func (p benchProject) define(yaml string) {
+	check(os.WriteFile(filepath.Join(p.dir, project.FileName), []byte(yaml), 0o666))
 }
 
 func (p benchProject) command(args ...string) sample {
