@@ -20,7 +20,7 @@ type benchmark struct {
 	run  func(*bench)
 }
 
-var benchmarks = slices.Concat(tableBenchmarks, mysqlBenchmarks, sqliteBenchmarks, fileBenchmarks, entityBenchmarks, cubeBenchmarks, publishBenchmarks, captureBenchmarks)
+var benchmarks = slices.Concat(tableBenchmarks, mysqlBenchmarks, sqliteBenchmarks, fileBenchmarks, entityBenchmarks, cubeBenchmarks, publishBenchmarks, captureBenchmarks, operationBenchmarks, serveBenchmarks)
 
 // bench is what the benchmarks share.
 type bench struct {
