@@ -18,6 +18,7 @@ type position struct {
 	Life       life         `json:"life,omitzero"`
 	Definition string       `json:"definition,omitempty"`
 	Storage    string       `json:"storage,omitempty"`
+	Capture    captureMark  `json:"capture,omitzero"`
 }
 
 // read is the reading of one table.
@@ -27,6 +28,9 @@ type read struct {
 	snapshot *snapshot
 	mark     mark
 	floor    cursor.Floor // empty unless the previous one still holds
+
+	previous, next captureMark
+	witnessed      bool // capture saw rows being removed
 }
 
 // Read implements source.Snapshot.
@@ -37,7 +41,7 @@ func (s *snapshot) Read(ctx context.Context, request source.Request, target sour
 		return source.Outcome{}, err
 	}
 	t.keepScales(request.Held)
-	r := &read{table: t, snapshot: s, mark: s.survey.marks[t.Name], Read: &sqlread.Read{
+	r := &read{table: t, snapshot: s, previous: previous.Capture, mark: s.survey.marks[t.Name], Read: &sqlread.Read{
 		Table: t.Table, Request: request, Target: target, Estimate: t.relation.rows,
 		Team: sync.OnceValues(func() (sqlread.Team, error) { return s.team(ctx, t) }),
 	}}
@@ -50,7 +54,10 @@ func (s *snapshot) Read(ctx context.Context, request source.Request, target sour
 			err = r.choose(ctx)
 		}
 	}
-	return r.Outcome(next, err)
+	next.Capture = r.next
+	outcome, err := r.Outcome(next, err)
+	outcome.Witnessed = r.witnessed
+	return outcome, err
 }
 
 // advance keeps the previous floor unless the cursor may have started over, and returns the position after the read.
@@ -72,6 +79,9 @@ func (r *read) advance(previous position) position {
 
 // choose reads by the cheapest method that is exact.
 func (r *read) choose(ctx context.Context) error {
+	if done, err := r.byCapture(ctx); done {
+		return err
+	}
 	switch {
 	case r.WhyWhole() != "":
 		return r.Whole(ctx, r.WhyWhole())

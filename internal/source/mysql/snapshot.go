@@ -20,15 +20,21 @@ type snapshot struct {
 	helpers   []*session           // proven to see the same state
 	relations map[string]*relation // by the names of the project's tables
 	survey    survey
+	resuming  bool // for a refresh that will commit
+	followers map[project.Capture]follower
 }
 
 // Snapshot implements source.Source.
 func (d *database) Snapshot(ctx context.Context, tables []*project.Table) (source.Snapshot, error) {
+	return d.snapshot(ctx, tables, false)
+}
+
+func (d *database) snapshot(ctx context.Context, tables []*project.Table, resuming bool) (source.Snapshot, error) {
 	session, err := d.connect(ctx, d.lockTimeout)
 	if err != nil {
 		return nil, err
 	}
-	s := &snapshot{database: d, session: session}
+	s := &snapshot{database: d, session: session, resuming: resuming}
 	if err := s.take(ctx, tables); err != nil {
 		s.Close()
 		return nil, err
@@ -44,6 +50,9 @@ func (s *snapshot) take(ctx context.Context, tables []*project.Table) (err error
 		return err
 	}
 	s.recruit(ctx)
+	if err := s.watch(ctx, tables); err != nil {
+		return err
+	}
 	for attempt, settled := 0, false; !settled; attempt++ {
 		if attempt == snapshotAttempts {
 			return source.Transient{Err: errors.New("tables kept being renamed or altered while the snapshot was taken; refresh again")}
@@ -61,6 +70,11 @@ func (s *snapshot) take(ctx context.Context, tables []*project.Table) (err error
 	}
 	described, err := s.session.inspect(ctx, s.database.config.DBName, locked)
 	maps.Copy(s.relations, described)
+	for _, f := range s.followers {
+		if err == nil {
+			err = f.begun(ctx)
+		}
+	}
 	return err
 }
 
@@ -128,6 +142,9 @@ func (s *snapshot) Range(ctx context.Context, wanted *project.Table, name string
 
 // Close implements source.Snapshot.
 func (s *snapshot) Close() {
+	for _, f := range s.followers {
+		f.close()
+	}
 	s.dismiss()
 	s.session.close()
 }
