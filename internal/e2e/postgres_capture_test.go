@@ -200,7 +200,7 @@ func (c capturing) lateCommits() {
 
 func (c capturing) schemaChanges() {
 	c.start(`create table t (id int primary key, r text, gone int); insert into t values (1, 'a', 0); create table parent (id int primary key, r text, gone int);
-		create table heir (primary key (id)) inherits (parent); insert into heir table t`,
+		create table heir () inherits (parent); insert into heir table t`,
 		"t: {from: pg.t}", "bag: {from: pg.t, key: []}", "heirs: {from: pg.parent, key: [id]}", "heirs_bag: {from: pg.parent, key: []}")
 	application, next := c.db.Session(), 1 // keeps its plans
 	write := func(key string) {
