@@ -58,6 +58,11 @@ func killedRefreshes(t *testing.T, db *pgtest.Database, capture string, atLeast 
 	}
 	db.Exec(`create table t (id serial primary key, v int, at timestamptz default now()); create table events (v int);
 		insert into t (v) select 0 from generate_series(1, 130000); insert into events values (0)`)
+	killedOn(t, url, setting, db.Rows, atLeast)
+}
+
+// killedOn needs the tables t, of 130,000 rows, and events, of one.
+func killedOn(t *testing.T, url, setting string, rows func(sql string) [][]string, atLeast int) {
 	p := harness.New(t, fmt.Sprintf(`sources: {pg: %q}
 tables:
   mirrored: {from: pg.t%s}
@@ -78,12 +83,12 @@ entities:
 			}
 		})
 		const summary = "select count(*), sum(id), sum(v * (id % 100)) from "
-		p.Expect(summary+"mirrored", harness.Lines(db.Rows(summary+"t"))...)
+		p.Expect(summary+"mirrored", harness.Lines(rows(summary+"t"))...)
 		p.Expect("select count(*), count(distinct id) from upserted", fmt.Sprintf("%d|%[1]d", 130000+(round-1)*10))
 		p.Expect("select (select count(*) from events), (select count(*) from lines), (select count(*) from totals where v = 0)", fmt.Sprintf("%d|%[1]d|%[1]d", round))
 		p.Expect("select table_name from duckdb_tables() where starts_with(table_name, '_tidemark')")
-		db.Exec(fmt.Sprintf(`update t set v = %d, at = now() where id %% 997 = %[1]d; delete from t where id = 500 + %[1]d;
-			insert into t (v) select 1 from generate_series(1, 10); insert into events values (0)`, round))
+		rows(fmt.Sprintf(`update t set v = %d, at = current_timestamp where id %% 997 = %[1]d; delete from t where id = 500 + %[1]d;
+			insert into t (v) values (1)%s; insert into events values (0)`, round, strings.Repeat(", (1)", 9)))
 		p.Append("lines.csv", "0\n")
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"tidemark/internal/project"
 	"tidemark/internal/source/sqlread"
+	"tidemark/internal/source/trigger"
 	"tidemark/internal/sqltext"
 	"tidemark/internal/suggest"
 )
@@ -179,6 +180,7 @@ func (d *database) Discover(ctx context.Context) ([]project.Table, error) {
 	// Names that differ only in letter case are different tables.
 	rows, err := sqlread.All(ctx, s, "SELECT DISTINCT CAST(table_schema AS BINARY), CAST(table_name AS BINARY) FROM information_schema.columns"+
 		sqltext.Where(schemas, "privileges LIKE '%select%'")+" ORDER BY 1, 2")
+	rows = slices.DeleteFunc(rows, func(row []string) bool { return trigger.IsChangeTable(row[1]) })
 	tables := make([]project.Table, len(rows))
 	for i, row := range rows {
 		if tables[i] = (project.Table{Name: row[1], Relation: row[1]}); d.config.DBName == "" {

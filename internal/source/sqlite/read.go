@@ -10,13 +10,15 @@ import (
 
 	"tidemark/internal/source"
 	"tidemark/internal/source/sqlread"
+	"tidemark/internal/source/trigger"
 )
 
 // position is a table's source.Position.
 type position struct {
-	State      state    `json:"state,omitzero"`
-	Definition string   `json:"definition"`
-	Blanks     []string `json:"blanks,omitempty"` // columns whose first value will decide their type
+	State      state        `json:"state,omitzero"`
+	Definition string       `json:"definition"`
+	Blanks     []string     `json:"blanks,omitempty"` // columns whose first value will decide their type
+	Capture    trigger.Mark `json:"capture,omitzero"`
 }
 
 // Read implements source.Snapshot.
@@ -35,7 +37,15 @@ func (s *snapshot) Read(ctx context.Context, request source.Request, target sour
 	if !t.keepTypes(request.Held, last.Blanks) {
 		r.Notes, err = t.survey(ctx, s.session, sampleRows)
 	}
+	if note := s.mended[t.Name]; note != "" {
+		r.Notes = append(r.Notes, note)
+	}
+	var feed *trigger.Feed
+	captured := false
 	if err == nil {
+		feed, captured, err = s.byCapture(ctx, t, r, previous.Capture)
+	}
+	if err == nil && !captured {
 		err = t.read(ctx, r, unchanged)
 	}
 	// One scan settles every column, so a read starts over only once.
@@ -49,7 +59,12 @@ func (s *snapshot) Read(ctx context.Context, request source.Request, target sour
 			next.Blanks = append(next.Blanks, t.Fields[i].Name)
 		}
 	}
-	return r.Outcome(next, err)
+	if feed != nil {
+		next.Capture = feed.Next
+	}
+	outcome, err := r.Outcome(next, err)
+	outcome.Witnessed = feed != nil && feed.Witnessed
+	return outcome, err
 }
 
 // read takes the cheapest method that is exact.

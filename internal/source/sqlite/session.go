@@ -16,8 +16,11 @@ import (
 	"tidemark/internal/source/sqlread"
 )
 
-// A short wait for a lock, repeated, can be cancelled.
-const options = "mode=ro&_query_only=1&_mutex=no&_busy_timeout=100"
+// The options of a connection.
+const (
+	reading = "mode=ro&_query_only=1&_mutex=no&_busy_timeout=100" // a short wait for a lock, repeated, can be cancelled
+	writing = "mode=rw&_mutex=no&_busy_timeout=3000&_sync=full"   // for capture alone
+)
 
 var errLocked = errors.New("another program keeps the database locked; refresh again when its transaction ends, or have it use PRAGMA journal_mode = WAL")
 
@@ -31,7 +34,9 @@ type session struct {
 // volatileFunctions are those built in that may read the clock, the time zone or chance.
 var volatileFunctions = strings.Fields("date time datetime julianday unixepoch strftime timediff current_date current_time current_timestamp random randomblob")
 
-func (d database) connect(ctx context.Context) (*session, error) {
+func (d database) connect(ctx context.Context) (*session, error) { return d.open(ctx, reading) }
+
+func (d database) open(ctx context.Context, options string) (*session, error) {
 	s := &session{path: string(d)}
 	conn, err := new(sqlite3.SQLiteDriver).Open("file:" + (&url.URL{Path: filepath.ToSlash(s.path)}).EscapedPath() + "?" + options)
 	if err != nil {
@@ -48,6 +53,15 @@ func (d database) connect(ctx context.Context) (*session, error) {
 }
 
 func (s *session) close() { _ = s.conn.Close() }
+
+// Exec implements trigger.Session.
+func (s *session) Exec(ctx context.Context, statement string) error {
+	_, err := s.conn.Exec(statement, nil)
+	if failure, _ := errors.AsType[sqlite3.Error](err); failure.Code == sqlite3.ErrReadonly || failure.Code == sqlite3.ErrCantOpen {
+		return fmt.Errorf("cannot write to %s (%w); for capture, this user must be able to write the file and its folder", s.path, err)
+	}
+	return s.explained(ctx, err)
+}
 
 // begin starts a read transaction, and returns a number that changes when another connection commits.
 func (s *session) begin(ctx context.Context) (version string, err error) {

@@ -22,8 +22,9 @@ const (
 // snapshot is one read transaction.
 type snapshot struct {
 	session *session
-	helpers []*session // proven to see the same state
-	state   state      // zero where it cannot be told
+	helpers []*session        // proven to see the same state
+	state   state             // zero where it cannot be told
+	mended  map[string]string // notes on capture, by the table's name
 }
 
 // state tells the contents of a database from any others that it has had.

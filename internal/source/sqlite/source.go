@@ -13,6 +13,7 @@ import (
 	"tidemark/internal/project"
 	"tidemark/internal/source"
 	"tidemark/internal/source/sqlread"
+	"tidemark/internal/source/trigger"
 	"tidemark/internal/sqltext"
 )
 
@@ -75,7 +76,7 @@ func (d database) Discover(ctx context.Context) ([]project.Table, error) {
 	rows, err := sqlread.All(ctx, s.session, userTables)
 	var tables []project.Table
 	for _, row := range rows {
-		if s.session.parse("SELECT * FROM "+sqlread.Name(row[0])) == nil {
+		if !trigger.IsChangeTable(row[0]) && s.session.parse("SELECT * FROM "+sqlread.Name(row[0])) == nil {
 			tables = append(tables, project.Table{Name: row[0], Relation: row[0]})
 		}
 	}

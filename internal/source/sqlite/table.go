@@ -24,7 +24,9 @@ type table struct {
 	rowid    string   // SQL for it, or empty
 	volatile string   // a function that may change its rows with no write, or empty
 	// enforced is the primary key, if it is within the table's key and never NULL.
-	enforced []string
+	enforced  []string
+	relation  relation
+	available schema.Columns // all that the source has
 }
 
 // relation is what the catalog says of a table, beyond its columns.
@@ -32,6 +34,8 @@ type relation struct {
 	primaryKey []string
 	notNull    bool // the primary key; unlike others, SQLite allows it
 	rowids     bool
+	kind       string // table, view, virtual or shadow
+	keyed      bool   // the primary key is within the table's key
 }
 
 func (s *session) table(ctx context.Context, wanted *project.Table) (_ *table, err error) {
@@ -62,6 +66,8 @@ func (s *session) table(ctx context.Context, wanted *project.Table) (_ *table, e
 	if err != nil {
 		return nil, err
 	}
+	r.keyed = selection.Unique
+	t.relation, t.available = r, available
 	if t.Shape = selection.Shape; selection.Unique && r.notNull {
 		t.enforced = r.primaryKey
 	}
@@ -93,7 +99,7 @@ func (s *session) relation(ctx context.Context, wanted *project.Table) (r relati
 		return r, fmt.Errorf("SQLite has no schema %q; write `from` as source.table", wanted.Schema)
 	}
 	name := sqltext.String(wanted.Relation)
-	kinds, err := sqlread.All(ctx, s, "SELECT type = 'table' AND NOT wr FROM pragma_table_list("+name+") WHERE schema = 'main'")
+	kinds, err := sqlread.All(ctx, s, "SELECT type = 'table' AND NOT wr, type FROM pragma_table_list("+name+") WHERE schema = 'main'")
 	if err != nil {
 		return r, err
 	}
@@ -104,7 +110,7 @@ func (s *session) relation(ctx context.Context, wanted *project.Table) (r relati
 	// A primary key with no index of its own is the rowid.
 	key, err := sqlread.All(ctx, s, fmt.Sprintf(`SELECT name, "notnull" OR NOT EXISTS (SELECT 1 FROM pragma_index_list(%s) WHERE origin = 'pk')
 		FROM pragma_table_info(%[1]s) WHERE pk > 0 ORDER BY pk`, name))
-	r.rowids, r.notNull = kinds[0][0] == "1", true
+	r.rowids, r.kind, r.notNull = kinds[0][0] == "1", kinds[0][1], true
 	for _, row := range key {
 		r.primaryKey, r.notNull = append(r.primaryKey, row[0]), r.notNull && row[1] == "1"
 	}

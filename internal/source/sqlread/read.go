@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"sync"
 
 	"tidemark/internal/project"
@@ -57,6 +58,17 @@ func (r *Read) Copy(ctx context.Context, team Team, columns []Column, condition 
 		}
 		return stream.Close(err)
 	})
+}
+
+// Count counts the source's rows, for the outcome too.
+func (r *Read) Count(ctx context.Context, s Session) (int64, error) {
+	statement := "SELECT count(*)" + r.Rows()
+	r.Log(statement)
+	row, err := First(ctx, s, statement)
+	if err == nil {
+		r.total, err = strconv.ParseInt(row[0], 10, 64)
+	}
+	return r.total, err
 }
 
 // WhyWhole says why no other method will do, or is empty.

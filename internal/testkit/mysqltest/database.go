@@ -78,6 +78,11 @@ func (d *Database) URL() string {
 	return fmt.Sprintf("mysql://%s:%s@127.0.0.1:%d/%s", d.Reader, Password, d.Server.Port, d.Name)
 }
 
+// AdminURL connects as the superuser.
+func (d *Database) AdminURL() string {
+	return fmt.Sprintf("mysql://root@127.0.0.1:%d/%s", d.Server.Port, d.Name)
+}
+
 // Exec runs statements, each in a transaction of its own unless they say otherwise.
 func (d *Database) Exec(statements string) {
 	d.t.Helper()

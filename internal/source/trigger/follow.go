@@ -1,0 +1,208 @@
+package trigger
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"strings"
+
+	"tidemark/internal/project"
+	"tidemark/internal/source"
+	"tidemark/internal/source/sqlread"
+	"tidemark/internal/sqltext"
+)
+
+// maxUnindexed is how many keys are worth looking for where no index may find them.
+const maxUnindexed = 2000
+
+// Unfit is why the captured changes cannot serve a read, which then finds them another way.
+type Unfit string
+
+func (u Unfit) Error() string { return string(u) }
+
+// Feed is the reading of one table's changes.
+type Feed struct {
+	*sqlread.Read
+	Session sqlread.Session
+	// Next is the mark after the read. The caller sets its Changes, Stamp and Storage.
+	Next Mark
+	// Enforced tells that the source keeps the key unique, NULLs aside.
+	Enforced bool
+	// Vanishing names what can remove rows with no trigger, if anything.
+	Vanishing string
+	// Typed tells that the change table's columns compare as the table's do.
+	Typed bool
+	// Witnessed is set where capture saw rows being removed.
+	Witnessed bool
+
+	since   Mark
+	backlog *backlog
+}
+
+// Survey completes the next mark, which holds after a read by any method.
+func (f *Feed) Survey(ctx context.Context, since Mark) (err error) {
+	if f.backlog, err = readBacklog(ctx, f.Session, f.Next.Changes, since); err != nil {
+		return err
+	}
+	f.since, f.Next.Receipt, f.Next.Seen = since, f.backlog.receipt, f.backlog.all
+	// A backfill first reads no rows. Those that follow may be of later states, and would be counted twice.
+	if len(f.Shape.Key) == 0 && (f.Where == "FALSE" || strings.HasSuffix(f.Where, "(FALSE)")) {
+		f.Next.Stamp = ""
+	}
+	return nil
+}
+
+// Follow stages the changes that Survey found, or returns an Unfit.
+func (f *Feed) Follow(ctx context.Context) error {
+	b := f.backlog
+	switch {
+	case f.since.Stamp == "":
+		return Unfit("it is only starting, and may lack some changes since the last read")
+	case f.since.Stamp != f.Next.Stamp:
+		return Unfit("definitions at the source have changed, and the triggers may have missed changes")
+	case !b.continuous:
+		return Unfit("its changes do not go on from the last read; the source was restored, the mart is an older copy, or another mart uses the same `capture_name`")
+	case f.since.Storage != f.Next.Storage:
+		f.Witnessed = true
+		return Unfit("the table or a partition was truncated, exchanged or rebuilt")
+	case b.due[Unknown] > 0:
+		return Unfit("the triggers could not record some rows")
+	}
+	f.Witnessed = b.due[Delete] > 0
+	follow := f.followKeys
+	if len(f.Shape.Key) == 0 {
+		follow = f.followRows
+	}
+	err := follow(ctx)
+	if _, misfit := errors.AsType[*sqlread.MisfitError](err); misfit { // the other method meets it again, unless its row is gone
+		return Unfit("a changed value does not fit its column's type")
+	}
+	return err
+}
+
+// recorded is the change table, under the name by which the table's columns and filter are read.
+func (f *Feed) recorded(filter string) *sqlread.Table {
+	return &sqlread.Table{Item: f.Next.Changes + " t", Filter: filter}
+}
+
+func (f *Feed) begin(ctx context.Context, extent source.Extent, how, statement string) error {
+	return f.Begin(ctx, source.Plan{Extent: extent, Method: string(project.ByTrigger), Reason: "A change table, filled by triggers, " + how + ".", Statement: statement})
+}
+
+// followKeys fetches the changed keys from the snapshot. Doing so twice does no harm.
+func (f *Feed) followKeys(ctx context.Context) error {
+	mirror, changes := !f.Mode.KeepsRows(), f.backlog.changes()
+	key := sqltext.List(f.Shape.Key, func(name string) string { return sqlread.Name(name) })
+	recorded := fmt.Sprintf("%s <> %d", ID, receiptID)
+	condition := fmt.Sprintf("(%s) IN (SELECT %[1]s FROM %s WHERE %s)", key, f.Next.Changes, recorded)
+	if changes > 0 {
+		if err := f.checkKeys(ctx, recorded); err != nil {
+			return err
+		}
+	}
+	err := f.begin(ctx, source.Changed, "names the keys that changed, and their rows are fetched from the snapshot", f.Select(f.Fields, condition))
+	if err == nil && changes > 0 && mirror {
+		err = f.net(ctx, f.Pick(f.Shape.Columns.Pick(f.Shape.Key...)), "", func(op byte) int64 {
+			if op == Delete || op == Before || f.Where != "" {
+				return -1
+			}
+			return 0
+		})
+	}
+	if err == nil && changes > 0 {
+		err = f.Copy(ctx, sqlread.Alone(f.Session), f.Fields, condition, func() source.Writer { return f.Target.Rows(ctx) })
+	}
+	if err != nil || !mirror {
+		return err
+	}
+	return f.recount(ctx)
+}
+
+// checkKeys returns an Unfit unless looking up the changed keys finds all the rows that they stand for.
+func (f *Feed) checkKeys(ctx context.Context, recorded string) error {
+	for _, name := range f.Shape.Key {
+		for retyped := range f.Types {
+			if strings.EqualFold(name, retyped) {
+				return Unfit("`types` converts its key, so two of the source's keys may be one")
+			}
+		}
+	}
+	if !f.Enforced && f.backlog.changes() > maxUnindexed {
+		return Unfit("many rows changed, and no index proves the key unique")
+	}
+	rows, err := sqlread.All(ctx, f.Session, "SELECT 1"+f.recorded("").Rows(recorded, f.nullKey())+" LIMIT 1")
+	if err == nil && rows != nil {
+		return Unfit("a changed key holds NULL")
+	}
+	return err
+}
+
+func (f *Feed) nullKey() string {
+	return "(" + sqltext.Join(f.Shape.Key, " OR ", func(name string) string { return "t." + sqlread.Name(name) + " IS NULL" }) + ")"
+}
+
+// followRows nets the rows of a table with no key.
+func (f *Feed) followRows(ctx context.Context) error {
+	due, appended := &f.backlog.due, f.Mode == project.Append
+	weights := [256]int64{Insert: 1, After: 1, Delete: -1, Before: -1}
+	switch {
+	case f.Where != "" && !f.Typed && f.backlog.changes() > 0:
+		return Unfit("it has a condition and no key")
+	case appended && f.Where != "" && due[After] > 0:
+		return Unfit("an update may have brought rows within its condition")
+	case appended:
+		weights = [256]int64{Insert: 1}
+	}
+	err := f.begin(ctx, source.Added, "holds the rows that were added and removed, which are netted", f.recorded(f.Filter).Select(f.Fields))
+	if err == nil && f.backlog.changes() > 0 {
+		err = f.net(ctx, f.Fields, f.Filter, func(op byte) int64 { return weights[op] })
+	}
+	switch {
+	case err != nil:
+		return err
+	case !appended:
+		return f.recount(ctx)
+	case due[Delete] > 0 || f.Vanishing != "": // the loader must learn when the source has shrunk
+		_, err = f.Count(ctx, f.Session)
+	}
+	return err
+}
+
+// recount finds out whether rows have gone with no trigger. All others are staged, so the numbers tell.
+func (f *Feed) recount(ctx context.Context) error {
+	if f.Vanishing == "" {
+		return nil
+	}
+	if len(f.Shape.Key) > 0 {
+		rows, err := sqlread.All(ctx, f.Session, "SELECT 1"+f.Rows(f.nullKey())+" LIMIT 1")
+		if err != nil {
+			return err
+		}
+		if !f.Enforced || rows != nil {
+			return Unfit(f.Vanishing + " fires no trigger, and under a key that may repeat, counting cannot show what it removed")
+		}
+	}
+	held, err := f.Target.Count(ctx)
+	if err != nil {
+		return err
+	}
+	total, err := f.Count(ctx, f.Session)
+	if err == nil && total != held {
+		f.Witnessed = true
+		return Unfit("rows have gone with no trigger firing, as by " + f.Vanishing)
+	}
+	return err
+}
+
+// each visits the due changes' values of these columns.
+func (f *Feed) each(ctx context.Context, columns []sqlread.Column, filter string, visit func(op byte, row []driver.Value) error) error {
+	statement := f.recorded(filter).Select(append([]sqlread.Column{{Expr: ID}, {Expr: Op}}, columns...))
+	f.Log(statement)
+	return f.Session.Query(ctx, statement, func(row []driver.Value) error {
+		if id := number(row[0]); id == receiptID || f.backlog.loaded.has(id) {
+			return nil
+		}
+		return visit(sqlread.Text(nil, row[1])[0], row[2:])
+	})
+}
