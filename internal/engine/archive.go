@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -13,6 +14,15 @@ import (
 
 // ListArchive gives the deleted keys of these objects, or of all, oldest first.
 func (e *Engine) ListArchive(ctx context.Context, r NamesRequest, to Rows) error {
+	return e.listArchive(ctx, r, "(%s)", to)
+}
+
+// LatestArchived gives the 200 keys that were deleted last, newest first.
+func (e *Engine) LatestArchived(ctx context.Context, r NamesRequest, to Rows) error {
+	return e.listArchive(ctx, r, `(SELECT * FROM (%s) ORDER BY batch DESC, object, "key" LIMIT 200)`, to)
+}
+
+func (e *Engine) listArchive(ctx context.Context, r NamesRequest, relation string, to Rows) error {
 	names, err := e.resolve(r.Names)
 	if err != nil {
 		return err
@@ -22,7 +32,7 @@ func (e *Engine) ListArchive(ctx context.Context, r NamesRequest, to Rows) error
 		if err != nil {
 			return err
 		}
-		return streamRows(ctx, l.Mart, "("+query+")", nil, false, to)
+		return streamRows(ctx, l.Mart, fmt.Sprintf(relation, query), nil, false, to)
 	})
 }
 

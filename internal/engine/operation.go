@@ -81,6 +81,14 @@ var (
 	DropOp         = Operation[DropRequest, mart.Record]{"drop", "Delete an object's data", Writes, unwatched((*Engine).Drop)}
 	ClearArchiveOp = Operation[ClearArchiveRequest, mart.Record]{"archive/clear", "Forget deleted keys", Writes, unwatched((*Engine).ClearArchive)}
 	ClearLogOp     = Operation[ClearLogRequest, Cleared]{"log/clear", "Forget one batch, or all", Writes, unwatched((*Engine).ClearLog)}
+
+	CountArchivesOp  = Operation[Nothing, []Archived]{"archive/counts", "How many deleted keys each object's archive holds", Reads, unwatched((*Engine).CountArchives)}
+	LatestArchivedOp = Operation[NamesRequest, Nothing]{"archive/latest", "The 200 keys deleted last", Lists, listing((*Engine).LatestArchived)}
+	ListCriteriaOp   = Operation[Nothing, []ListedCriteria]{"criteria", "The project's criteria", Reads, unwatched((*Engine).ListCriteria)}
+	CountOp          = Operation[CountRequest, load.Counted]{"criteria/count", "Count the rows that meet conditions, at the source", Works, unwatched((*Engine).Count)}
+	SaveCriteriaOp   = Operation[SaveCriteriaRequest, Nothing]{"criteria/save", "Create a criteria, edit a draft or change a state, in the project file", Writes, unwatched((*Engine).SaveCriteria)}
+	RemoveCriteriaOp = Operation[RemoveCriteriaRequest, Nothing]{"criteria/remove", "Take a criteria out of the project file", Writes, unwatched((*Engine).RemoveCriteria)}
+	AttachCriteriaOp = Operation[AttachCriteriaRequest, Nothing]{"criteria/attach", "Limit an object to a criteria, or to none, in the project file", Writes, unwatched((*Engine).AttachCriteria)}
 )
 
 // PartlyFailed reports whether an operation's result tells of an object that failed or differs.

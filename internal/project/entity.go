@@ -25,7 +25,15 @@ type Entity struct {
 	History *History `yaml:"history"` // nil for none
 
 	Storage `yaml:",inline"`
+
+	written string // SQL, without its criteria
 }
+
+// Unlimited is the entity's SQL as a subquery, without its criteria.
+func (e *Entity) Unlimited() string { return Subquery(e.written) }
+
+// Subquery brackets a statement, which may end in a semicolon or a comment.
+func Subquery(sql string) string { return "(\n" + statementEnd.ReplaceAllString(sql, "") + "\n)" }
 
 // History keeps the earlier states of an entity's rows.
 type History struct {
@@ -62,8 +70,8 @@ func (c *checker) entity(e *Entity) {
 			c.reportf(key("sql_file"), "%v", err)
 		}
 	}
-	if e.Criteria != nil {
-		e.SQL = "SELECT * FROM (\n" + statementEnd.ReplaceAllString(e.SQL, "") + "\n) WHERE " + e.Criteria.Where(sqltext.Standard)
+	if e.written = e.SQL; e.Criteria != nil {
+		e.SQL = "SELECT * FROM " + e.Unlimited() + " WHERE " + e.Criteria.Where(sqltext.Standard)
 	}
 	if e.History == nil {
 		return

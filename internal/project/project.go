@@ -75,6 +75,11 @@ func Load(dir string) (*Project, error) {
 	if p.Dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
+	return p.read(text)
+}
+
+// read fills a project from its file's text, and checks it.
+func (p *Project) read(text []byte) (*Project, error) {
 	problems, parsed := decode(text, p)
 	if parsed {
 		problems = problems.merge(p.check())

@@ -51,6 +51,13 @@ func (s *server) routes() http.Handler {
 	offer(s, engine.DropOp)
 	offer(s, engine.ClearArchiveOp)
 	offer(s, engine.ClearLogOp)
+	offer(s, engine.CountArchivesOp)
+	offer(s, engine.LatestArchivedOp)
+	offer(s, engine.ListCriteriaOp)
+	offer(s, engine.CountOp)
+	offer(s, engine.SaveCriteriaOp)
+	offer(s, engine.RemoveCriteriaOp)
+	offer(s, engine.AttachCriteriaOp)
 
 	show(s, "server", "The server's version, and whether the project file is in use", s.info)
 	show(s, "schedules", "Each scheduled group, with its next run", func(*http.Request) []schedule.State {
