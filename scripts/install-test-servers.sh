@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs the Debian packages whose servers the tests start, if they are
-# missing. Where that is not possible, their tests skip and name the package.
+# Installs the Debian packages whose servers and browser the tests start, if they
+# are missing. Where that is not possible, their tests skip and name the package.
 set -eu
 
 missing=
@@ -8,6 +8,7 @@ ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/n
 # The core packages hold the programs alone, and start no service.
 [ -x /usr/sbin/mariadbd ] || command -v mariadbd >/dev/null || missing="$missing mariadb-server-core"
 command -v mariadb >/dev/null || missing="$missing mariadb-client-core"
+command -v chromium >/dev/null || missing="$missing chromium"
 [ -n "$missing" ] || exit 0
 
 as_root=
