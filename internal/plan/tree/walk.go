@@ -92,6 +92,3 @@ func Scans(node Node) (scans []*Scan) {
 	visit(node)
 	return scans
 }
-
-// Pick keeps just these columns of a node.
-func Pick(node Node, cols []Col) Node { return &Union{Branches: []Branch{{node, cols}}, Cols: cols} }
