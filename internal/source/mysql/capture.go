@@ -11,6 +11,7 @@ import (
 
 	"tidemark/internal/project"
 	"tidemark/internal/source"
+	"tidemark/internal/source/trigger"
 )
 
 // methods are the ways to capture. Each is given only its own tables.
@@ -165,6 +166,9 @@ func (s *snapshot) watch(ctx context.Context, tables []*project.Table) error {
 // byCapture reads the captured changes if that is exact, and reports whether it
 // did. Either way it leaves the mark from which the next read can.
 func (r *read) byCapture(ctx context.Context) (done bool, err error) {
+	if r.previous.Method == project.ByTrigger && r.Capture != project.ByTrigger {
+		r.note(trigger.SwitchedOff)
+	}
 	if r.Capture == "" {
 		return false, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"tidemark/internal/project"
 	"tidemark/internal/source"
@@ -118,9 +119,16 @@ func (f *triggered) follow(ctx context.Context, r *read, _ json.RawMessage) erro
 
 func (*triggered) close() {}
 
+// deleting looks up each id by itself. A range or an IN list also locks what lies
+// next to its rows, and so waits for open transactions and holds up new writes.
+func deleting(changes string, ids []string) string {
+	return fmt.Sprintf("DELETE c FROM (SELECT %s AS id) d STRAIGHT_JOIN %s c FORCE INDEX (PRIMARY) ON c.%s = d.id",
+		strings.Join(ids, " AS id UNION ALL SELECT "), changes, trigger.ID)
+}
+
 func (byTrigger) acknowledge(ctx context.Context, c capture) (err error) {
 	for _, t := range c.Tables {
-		failure := trigger.Consume(ctx, writer{c.session}, triggerMark(markOf(t)), "START TRANSACTION READ WRITE", "DELETE c FROM %s c FORCE INDEX (PRIMARY)")
+		failure := trigger.Consume(ctx, writer{c.session}, triggerMark(markOf(t)), "START TRANSACTION READ WRITE", deleting)
 		if failure != nil {
 			err = cmp.Or(err, failure, c.session.exec(ctx, "ROLLBACK"))
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tidemark/internal/project"
 	"tidemark/internal/source"
@@ -113,7 +114,9 @@ func (d database) consume(ctx context.Context, mark trigger.Mark) error {
 		return err
 	}
 	defer s.close()
-	return trigger.Consume(ctx, s, mark, beginWriting, "DELETE FROM %s")
+	return trigger.Consume(ctx, s, mark, beginWriting, func(changes string, ids []string) string {
+		return fmt.Sprintf("DELETE FROM %s WHERE %s IN (%s)", changes, trigger.ID, strings.Join(ids, ","))
+	})
 }
 
 // Inspect implements source.Capturer.
@@ -141,12 +144,13 @@ func (d database) Inspect(ctx context.Context, capture source.Capture) ([]source
 // did. It returns the feed, with the mark for the next read, wherever capture works.
 func (s *snapshot) byCapture(ctx context.Context, t *table, r *sqlread.Read, since trigger.Mark) (f *trigger.Feed, done bool, err error) {
 	if t.Capture == "" {
+		if since.Changes != "" {
+			r.Notes = append(r.Notes, trigger.SwitchedOff)
+		}
 		return nil, false, nil
 	}
 	when := ""
-	if f, err = s.session.feed(ctx, t, r); err == nil {
-		err = f.Survey(ctx, since)
-	}
+	f, err = s.session.feed(ctx, t, r, since)
 	unsteady := source.Unsteady(t.Where, func(name string) (exists, steady bool) { return t.available.Has(name), t.available.Has(name) })
 	switch {
 	case err != nil:

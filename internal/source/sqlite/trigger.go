@@ -91,7 +91,7 @@ func (s *session) triggerSets(ctx context.Context, capture string, tables []*pro
 const noLog = "SQLite has no log of changes to read; use `capture: trigger`"
 
 // feed returns the reading of a table's changes, or an Unfit if its capture does not work.
-func (s *session) feed(ctx context.Context, t *table, r *sqlread.Read) (*trigger.Feed, error) {
+func (s *session) feed(ctx context.Context, t *table, r *sqlread.Read, since trigger.Mark) (*trigger.Feed, error) {
 	sets, _, err := s.triggerSets(ctx, t.CaptureName, []*project.Table{t.Table.Table})
 	if err != nil {
 		return nil, err
@@ -106,8 +106,11 @@ func (s *session) feed(ctx context.Context, t *table, r *sqlread.Read) (*trigger
 		return nil, err
 	}
 	f := &trigger.Feed{Read: r, Session: s, Enforced: t.relation.keyed, Next: trigger.Mark{Changes: sets[0].Changes, Stamp: facts[0]}}
+	if err := f.Survey(ctx, since); err != nil {
+		return nil, err
+	}
 	// Where the key is the rowid and nothing else is unique, the new row names the one that it replaces.
-	if facts[1] == "1" || !f.Enforced || len(t.Shape.Key) != 1 {
+	if f.Wrote() && (facts[1] == "1" || !f.Enforced || len(t.Shape.Key) != 1) {
 		f.Vanishing = "REPLACE"
 	}
 	return f, nil

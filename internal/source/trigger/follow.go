@@ -29,7 +29,7 @@ type Feed struct {
 	Next Mark
 	// Enforced tells that the source keeps the key unique, NULLs aside.
 	Enforced bool
-	// Vanishing names what can remove rows with no trigger, if anything.
+	// Vanishing names what may have removed rows with no trigger, if anything. It is set after Survey.
 	Vanishing string
 	// Typed tells that the change table's columns compare as the table's do.
 	Typed bool
@@ -52,6 +52,9 @@ func (f *Feed) Survey(ctx context.Context, since Mark) (err error) {
 	}
 	return nil
 }
+
+// Wrote reports whether Survey found a row inserted or updated.
+func (f *Feed) Wrote() bool { return f.backlog.due[Insert]+f.backlog.due[After] > 0 }
 
 // Follow stages the changes that Survey found, or returns an Unfit.
 func (f *Feed) Follow(ctx context.Context) error {

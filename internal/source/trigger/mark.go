@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"tidemark/internal/project"
 	"tidemark/internal/source"
@@ -19,8 +18,8 @@ const (
 	// receiptID is the row whose Op holds a text that changes whenever changes are removed.
 	// A restored source, an older mart or a second reader shows as an unknown receipt.
 	receiptID = -1
-	// idsPerDelete stays below the length at which MariaDB makes a list a subquery.
-	idsPerDelete = 900
+
+	idsPerDelete = 500
 )
 
 // Mark is where capture goes on from.
@@ -115,9 +114,8 @@ func (g *Set) State(ctx context.Context, s sqlread.Session, since Mark) (source.
 }
 
 // Consume removes what a committed mark saw, unless that is done or the source has since been
-// restored. Begin starts a transaction, which an error leaves open. DeleteFrom is a DELETE up to its
-// WHERE, with %s for the table; it must go by the primary key, or would wait for uncommitted changes.
-func Consume(ctx context.Context, s Session, m Mark, begin, deleteFrom string) error {
+// restored. Begin starts a transaction, which an error leaves open. Deleting spells the removal of some ids.
+func Consume(ctx context.Context, s Session, m Mark, begin string, deleting func(changes string, ids []string) string) error {
 	if m.Seen.Count == 0 {
 		return nil
 	}
@@ -137,7 +135,7 @@ func Consume(ctx context.Context, s Session, m Mark, begin, deleteFrom string) e
 	var ids []string
 	flush := func() {
 		if err == nil && len(ids) > 0 {
-			err = s.Exec(ctx, fmt.Sprintf(deleteFrom, m.Changes)+" WHERE "+ID+" IN ("+strings.Join(ids, ",")+")")
+			err = s.Exec(ctx, deleting(m.Changes, ids))
 		}
 		ids = ids[:0]
 	}
