@@ -80,6 +80,7 @@ func must[T any](value T, err error) T {
 type sample struct {
 	wall   time.Duration
 	memory int64 // the peak, in bytes, of a whole process
+	failed bool
 }
 
 func (s sample) String() string {
@@ -124,6 +125,10 @@ func (b *bench) compare(name string, prepare func(), ours func() sample, others 
 		fmt.Fprintf(b.table, "%s\t%v\t\t\t\t\n", name, median(0))
 	}
 	for i, s := range sides[1:] {
+		if slices.ContainsFunc(samples[i+1], func(s sample) bool { return s.failed }) {
+			fmt.Fprintf(b.table, "%s\t%v\t%s\tfailed\t\t\n", name, median(0), s.name)
+			continue
+		}
 		target := ""
 		if s.target > 0 {
 			target = fmt.Sprintf("%.2f", s.target)

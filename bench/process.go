@@ -25,7 +25,7 @@ func run(env []string, program string, args ...string) sample {
 	command.Env, command.Stderr = append(os.Environ(), env...), &stderr
 	s := timed(func() {
 		if err := command.Run(); err != nil {
-			log.Panicf("%s %s: %v\n%s", program, strings.Join(args, " "), err, &stderr)
+			log.Panicf("%s %s: %v\n%.2000s", program, strings.Join(args, " "), err, &stderr)
 		}
 	})
 	if words := strings.Fields(stderr.String()); missing == nil {
@@ -82,7 +82,10 @@ func (b *bench) peerSide(name string, target float64, measure func() sample) sid
 	if b.peer == "" {
 		return side{}
 	}
-	return side{"ingestr " + name, target, measure}
+	return side{"ingestr " + name, target, func() (s sample) {
+		defer func() { s.failed = recover() != nil }() // its crash is logged, and ends no benchmark
+		return measure()
+	}}
 }
 
 // peerFirstLoad is the peer's fastest strategy, which checks no key.
