@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	protocol "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 
 	"tidemark/internal/testkit/harness"
@@ -120,15 +122,19 @@ func (b *browser) rows(want ...string) {
 	b.until(`all('tbody tr').map(words).join('\n') === $[0]`, strings.Join(want, "\n"))
 }
 
-// download presses a button, and waits for a file with just this text.
-func (b *browser) download(label, want string) {
+// download presses a button, and waits for a file with this name and text.
+func (b *browser) download(label, name, want string) {
 	b.Helper()
-	b.until(`(window.saved = null, URL.createObjectURL = (blob) => (blob.text().then(text => saved = text), location.hash),
-		HTMLAnchorElement.prototype.click = () => {})`)
+	dir := b.TempDir()
+	_, err := chromedp.CallBrowser(b.ctx, protocol.SetDownloadBehavior, protocol.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir})
+	b.Must(err)
 	b.click(label)
-	b.until(`saved !== null`)
-	got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`saved`))
-	if b.Must(err); got != want {
+	var got []byte
+	b.Eventually(name+" is saved", func() bool {
+		got, _ = os.ReadFile(filepath.Join(dir, name))
+		return len(got) > 0
+	})
+	if string(got) != "\ufeff"+want {
 		b.Errorf("the download is\n%q, want\n%q", got, want)
 	}
 }

@@ -59,7 +59,7 @@ func TestACubeFollowsItsFiles(t *testing.T) {
 	b.fill("pivot", "YEAR")
 	b.rows("America 282 309 591", "Europe 59 62 121", "Total 341 371 712")
 	b.until(`all('.chart rect').length === 4`)
-	b.download("Download CSV", `"CONTINENT","2000","2010","Total","_total"`+"\r\n\"America\",282,309,591,0\r\n\"Europe\",59,62,121,0\r\n,341,371,712,1\r\n")
+	b.download("Download CSV", "world.csv", `"CONTINENT","2000","2010","Total","_total"`+"\r\n\"America\",282,309,591,0\r\n\"Europe\",59,62,121,0\r\n,341,371,712,1\r\n")
 	b.click("Europe")
 	b.rows("France 59 62 121", "Total 59 62 121")
 	b.click("62")
@@ -106,7 +106,7 @@ func TestAGateHoldsACubeBackUntilItMoves(t *testing.T) {
 }
 
 func TestActionsOnAnObject(t *testing.T) {
-	p := harness.New(t, "tables:\n  t: {file: t.csv, key: [id], mode: upsert, notes: From the tills}\n  u: {file: t.csv, key: [id]}\n")
+	p := harness.New(t, "tables:\n  t: {file: t.csv, key: [id], mode: upsert, notes: From the tills}\n  u: {file: t.csv, key: [id]}\npublish:\n  lake: {to: out/, format: csv, objects: [u]}\n")
 	p.Write("t.csv", "id,v\n1,a\n2,b\n3,c\n")
 	p.OK("refresh", "u")
 	p.Tamper("UPDATE u SET v = 'wrong' WHERE id = 1")
@@ -117,6 +117,11 @@ func TestActionsOnAnObject(t *testing.T) {
 	b.told("u is repaired")
 	b.click("Rebuild…", "Rebuild")
 	b.told("Rebuild of u is done")
+	b.click("Overview", "lake", "Rebuild…", "Rebuild")
+	b.told("Rebuild of lake is done")
+	b.sees("lake Fresh")
+	b.click("Check sources")
+	b.told("Nothing is waiting")
 
 	b.click("Overview", "t", "Backfill…")
 	b.fill("by", "id", "step", "2")
@@ -182,7 +187,7 @@ cubes:
 	inert(name)
 	b.click("Cubes")
 	inert(markup+" 9,007,199,254,740,993.10", "Total 9,007,199,254,740,992.10")
-	b.download("Download CSV", strings.Join([]string{`"label","amount","_total"`, `"` + markup + `",9007199254740993.10,0`, `"'=1+1",-2.00,0`, `"'@a,""b""",1.00,0`, ",9007199254740992.10,1", ""}, "\r\n"))
+	b.download("Download CSV", "c.csv", strings.Join([]string{`"label","amount","_total"`, `"` + markup + `",9007199254740993.10,0`, `"'=1+1",-2.00,0`, `"'@a,""b""",1.00,0`, ",9007199254740992.10,1", ""}, "\r\n"))
 	b.click("1.00")
 	b.rows(`@a,"b" 1.00`)
 	b.click("Close", "9,007,199,254,740,993.10")

@@ -38,7 +38,8 @@ func recordedOutput(o *project.Output, states map[string]mart.State, known map[s
 		LastRefresh: state.RefreshedAt, LastError: state.Error, Reason: state.Error,
 	}
 	for _, name := range o.Objects {
-		waiting := state.Inputs[name] != states[name].Version
+		seen, noted := state.Inputs[name] // only of a target that follows journals
+		waiting := noted && seen != states[name].Version || !noted && states[name].ChangedAt.After(state.RefreshedAt)
 		s.Inputs, s.Rows = append(s.Inputs, Input{name, known[name].Status, states[name].ChangedAt, waiting}), s.Rows+states[name].Rows
 		if waiting || state.Error != "" {
 			s.Status = Stale

@@ -230,7 +230,7 @@ func (p *Project) edit(change func(now, wanted *Project, e *editor) error) error
 	if e.document, err = parseDocument(string(text)); err != nil || e.root == nil {
 		return errLayout
 	}
-	decode(text, wanted)
+	_, _ = decode(text, wanted) // it has just been read without a problem
 	if err := cmp.Or(change(now, wanted, e), e.err); err != nil {
 		return err
 	}

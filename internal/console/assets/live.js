@@ -40,7 +40,7 @@ export async function poll() {
     [state.server, recorded, state.jobs] = answers;
     state.loaded = true;
     // What the sources said holds until the object's record changes.
-    state.objects = recorded.map((object) => (checked.size && checked.get(JSON.stringify(object))) || object);
+    state.objects = recorded.map((object) => ({ ...object, ...(checked.size && checked.get(JSON.stringify(object))) }));
   }
   clearTimeout(timer);
   timer = setTimeout(() => document.hidden || poll(), runningJobs().length ? 700 : 2500);
@@ -53,7 +53,10 @@ export async function checkSources(names) {
   const before = new Map(recorded.map((object) => [idOf(object), JSON.stringify(object)]));
   const found = await post('status', { names });
   if (!names) checked = new Map();
-  for (const object of found) checked.set(before.get(idOf(object)), object);
+  for (const object of found) {
+    const { status, reason, inputs, capture } = object;
+    checked.set(before.get(idOf(object)), { status, reason, inputs, capture });
+  }
   await poll();
   return found;
 }

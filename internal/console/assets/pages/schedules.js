@@ -25,9 +25,9 @@ function draw(scheduled) {
   for (const group of scheduled) groups.set(group.name, group);
   if (!groups.size) return empty('No groups yet', 'Add one to the project file, such as ', h('code', 'groups: {hourly: {refresh: [orders], every: 1h}}'));
   return table([
-    ['Group', (g) => [h('strong', g.name), h('small.remark.wrap', members(g))]],
+    ['Group', (g) => [h('strong', { class: g.failures && 'failing' }, g.name), h('small.remark.wrap', members(g))]],
     ['Schedule', (g) => (g.schedule ? h('code', g.schedule.replace(/(?<=[hm])(0m)?0s$/, '')) : muted('on request')), 'optional'],
-    ['State', condition],
+    ['State', condition, 'optional'],
     ['Next run', (g) => g.next_run && [when(g.next_run), h('small.remark.optional', moment(g.next_run))]],
     ['Last run', (g) => g.schedule && when(g.last_run), 'optional'],
     ['', (g) => command('Run now', () => runBatch(`Refresh of ${g.name}`, 'refresh', { group: g.name })), 'number'],
