@@ -1,7 +1,7 @@
 // Parts of a page that follow the server.
 
 import { h, patch } from './dom.js';
-import { watch } from './live.js';
+import { state, watch } from './live.js';
 import { problem } from './widgets.js';
 
 /** Draws again after every poll, and on redraw(). */
@@ -14,11 +14,13 @@ export function live(signal, draw) {
 
 /**
  * Loads when what dependsOn returns has changed, or else after every poll, and draws the result or the failure.
- * A poll waits for a load under way, which could otherwise never end; redraw() overtakes it.
+ * A poll waits for a load under way, which could otherwise never end; redraw() overtakes it, as does
+ * a change made from this tab, and until then what is shown takes no clicks.
  */
 export function loaded(signal, { dependsOn, load, draw }) {
   const element = h('div.stack', h('p.loading', 'Loading…'));
   let seen, result, failure, pending;
+  let { changes } = state;
   const redraw = () => patch(element, failure ? problem(failure.message) : draw(result));
   async function follow() {
     const now = dependsOn && JSON.stringify(dependsOn());
@@ -39,6 +41,10 @@ export function loaded(signal, { dependsOn, load, draw }) {
     follow();
     element.ariaBusy = pending && 'true';
   };
-  watch(() => pending || follow(), signal);
+  watch(() => {
+    if (changes !== state.changes) element.redraw();
+    else if (!pending) follow();
+    ({ changes } = state);
+  }, signal);
   return element;
 }
