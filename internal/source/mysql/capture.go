@@ -15,7 +15,7 @@ import (
 )
 
 // methods are the ways to capture. Each is given only its own tables.
-var methods = map[project.Capture]method{project.ByTrigger: byTrigger{}}
+var methods = map[project.Capture]method{project.ByLog: byLog{}, project.ByTrigger: byTrigger{}}
 
 // method is source.Capturer for one way to capture, on a connection that ends with the call.
 type method interface {

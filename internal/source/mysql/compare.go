@@ -203,11 +203,8 @@ func (f *fingerprints) Fetch(ctx context.Context, layout fingerprint.Layout, buc
 // compare reads by fingerprints. Where the snapshot may not cover the rows, a
 // write could fall between the sums and the fetch, so the sums are taken again.
 func (r *read) compare(ctx context.Context, why string) error {
-	for _, name := range r.Shape.Key {
-		// Two spellings of one key would lie in different buckets.
-		if c := r.table.columns[r.Shape.Columns.Index(name)]; c.Type != c.natural && (c.isString() && c.Type.Width() > 0 || c.Type.IsFloat()) {
-			return r.Whole(ctx, "`types` converts its key, so two of the source's keys may be one")
-		}
+	if r.table.mergesKeys() { // two spellings of one key would lie in different buckets
+		return r.Whole(ctx, mergedKeys)
 	}
 	f := &fingerprints{read: r}
 	mended, err := r.Compare(ctx, f, maxBuckets, why)
