@@ -48,3 +48,6 @@ func isValueKeyword(word string) bool {
 	word = strings.ToLower(word)
 	return strings.HasPrefix(word, "current_") || strings.HasPrefix(word, "localtime") || strings.HasSuffix(word, "user")
 }
+
+// PositionOnly reports whether a Where picks no rows, as in a read that is made for a position from which any Where may go on.
+func PositionOnly(where string) bool { return where == "FALSE" || strings.HasSuffix(where, "(FALSE)") }

@@ -34,7 +34,9 @@ func (s *session) logGrant() string {
 	return "GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO " + s.account
 }
 
-func (s *session) logDenied() string { return "the user may not read the binary log; run: " + s.logGrant() }
+func (s *session) logDenied() string {
+	return "the user may not read the binary log; run: " + s.logGrant()
+}
 
 func (s *session) logSetup(ctx context.Context) (u logSetup, err error) {
 	settings, err := s.show(ctx, "VARIABLES", "log_bin", "binlog_format", "log_slave_updates", "log_replica_updates", "gtid_slave_pos", "wsrep_on", "lower_case_table_names")

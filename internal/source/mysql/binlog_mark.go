@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tidemark/internal/project"
+	"tidemark/internal/source"
 	"tidemark/internal/source/mysql/binlog"
 	"tidemark/internal/source/sqlread"
 )
@@ -134,7 +135,7 @@ func (f *logFollower) mark(_ context.Context, r *read) (json.RawMessage, error) 
 	}
 	mark := f.now
 	mark.Definition = r.table.relation.definition()
-	if r.Request.PositionOnly() && len(r.Shape.Key) == 0 { // the rows that follow may be of later states, and would be counted twice
+	if source.PositionOnly(r.Where) && len(r.Shape.Key) == 0 { // the rows that follow may be of later states, and would be counted twice
 		return nil, nil
 	}
 	return json.Marshal(mark)

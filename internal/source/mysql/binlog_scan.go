@@ -177,7 +177,9 @@ func (s *logScan) Statement(statement binlog.Statement) {
 	}
 }
 
-func isASCII(text string) bool { return !strings.ContainsFunc(text, func(r rune) bool { return r > 127 }) }
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > 127 })
+}
 
 // Committed implements binlog.Handler.
 func (s *logScan) Committed() {

@@ -65,7 +65,8 @@ func (r *read) stageLogged(ctx context.Context, f *logFeed) error {
 		return err
 	}
 	if appended && (f.removed || f.truncated) { // the loader must learn that the source has shrunk
-		return r.Count(ctx, r.snapshot.session)
+		_, err := r.Count(ctx, r.snapshot.session)
+		return err
 	}
 	return r.convertLogged(ctx, f, &net, func(weight int64) int64 { return -weight }, r.Target.Deleted)
 }

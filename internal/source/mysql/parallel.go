@@ -76,7 +76,7 @@ func (s *snapshot) beginTogether(ctx context.Context) error {
 // proof returns the one that the server allows, or nil.
 func (s *session) proof(ctx context.Context) (proof, error) {
 	settings, err := s.show(ctx, "VARIABLES", "log_bin", "gtid_mode", "wsrep_on", "log_slave_updates", "log_replica_updates", "gtid_slave_pos")
-	logsAll := settings["log_slave_updates"] == "ON" || settings["log_replica_updates"] == "ON" || s.mariaDB && settings["gtid_slave_pos"] == ""
+	logsAll := s.logsAll(settings)
 	switch {
 	case settings["wsrep_on"] == "ON":
 	case s.mariaDB && settings["log_bin"] == "ON" && logsAll:
@@ -87,6 +87,11 @@ func (s *session) proof(ctx context.Context) (proof, error) {
 		return noGTID, err
 	}
 	return nil, err
+}
+
+// logsAll reports whether a binary log would also have what the server replicates.
+func (s *session) logsAll(settings map[string]string) bool {
+	return settings["log_slave_updates"] == "ON" || settings["log_replica_updates"] == "ON" || s.mariaDB && settings["gtid_slave_pos"] == ""
 }
 
 func beginAll(ctx context.Context, sessions []*session) error {

@@ -32,18 +32,28 @@ func (l life) continues(earlier life) bool {
 	return l.Server == earlier.Server && max(l.Started-earlier.Started, earlier.Started-l.Started) <= 2 && l.Connection >= earlier.Connection
 }
 
+func (s *session) life(ctx context.Context) (life, error) {
+	uptime, err := sqlread.First(ctx, s, "SHOW GLOBAL STATUS LIKE 'Uptime'")
+	if err != nil {
+		return life{}, err
+	}
+	facts, err := sqlread.First(ctx, s, "SELECT UNIX_TIMESTAMP(), @@hostname, @@port, @@server_id")
+	if err != nil {
+		return life{}, err
+	}
+	return life{source.Digest(fmt.Sprint(facts[1:])), integer(facts[0]) - integer(uptime[1]), s.id}, nil
+}
+
 func (s *session) describeServer(ctx context.Context) (d server, err error) {
 	ids, replicas, rights := "innodb_tables", "SHOW REPLICA STATUS", "PROCESS, REPLICATION CLIENT"
 	if s.mariaDB {
 		ids, replicas, rights = "innodb_sys_tables", "SHOW ALL SLAVES STATUS", "PROCESS, SLAVE MONITOR"
 	}
-	var lists [5][][]string
+	var lists [3][][]string
 	for i, statement := range []string{
 		replicas,
 		"SELECT name, table_id FROM information_schema." + ids + " ORDER BY 1",
 		"SELECT engine FROM information_schema.engines WHERE support IN ('YES', 'DEFAULT')",
-		"SHOW GLOBAL STATUS LIKE 'Uptime'",
-		"SELECT UNIX_TIMESTAMP(), @@hostname, @@port, @@server_id",
 	} {
 		if lists[i], err = sqlread.All(ctx, s, statement); fatal(ctx, err) {
 			return d, err
@@ -62,8 +72,9 @@ func (s *session) describeServer(ctx context.Context) (d server, err error) {
 	for _, row := range lists[2] {
 		d.engines = append(d.engines, row[0])
 	}
-	facts := lists[4][0]
-	d.tableIDs, d.life = lists[1], life{source.Digest(fmt.Sprint(facts[1:])), integer(facts[0]) - integer(lists[3][0][1]), s.id}
+	if d.tableIDs = lists[1]; err == nil {
+		d.life, err = s.life(ctx)
+	}
 	return d, err
 }
 

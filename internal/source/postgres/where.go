@@ -37,10 +37,7 @@ func (s *session) checkFilter(ctx context.Context, t *table) error {
 	return nil
 }
 
-// positionOnly reports whether the read is of no rows, and made for a position from which any Where may go on.
-func (t *table) positionOnly() bool {
-	return t.Where == "FALSE" || strings.HasSuffix(t.Where, "(FALSE)")
-}
+func (t *table) positionOnly() bool { return source.PositionOnly(t.Where) }
 
 // sampledBlocks is about how many blocks show where a filter's rows lie.
 const sampledBlocks = 400
