@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"tidemark/internal/engine"
 	"tidemark/internal/mart"
 	"tidemark/internal/testkit/harness"
 	"tidemark/internal/testkit/mysqltest"
@@ -26,7 +25,7 @@ type binlogged struct{ myProject }
 
 func TestMySQLBinlog(t *testing.T) {
 	t.Parallel()
-	server := mysqltest.Start(t, rowLog...)
+	server := mysqltest.Start(t, append(rowLog, "loose-gtid-mode=ON", "loose-enforce-gtid-consistency=ON")...)
 	run := func(name string, test func(binlogged)) {
 		t.Run(name, func(t *testing.T) { test(binlogged{myProject{harness.New(t, ""), server.NewDatabase(t)}}) })
 	}
@@ -42,12 +41,11 @@ func TestMySQLBinlog(t *testing.T) {
 	run("gaps", func(b binlogged) { b.gaps(t) })
 }
 
-func (b binlogged) capture(tables ...string) {
-	for i, table := range tables {
-		tables[i] = strings.TrimSuffix(table, "}") + ", capture: log}"
-	}
-	b.define(b.db.URL(), tables...)
+func (b binlogged) anyCapture() sqlCapture {
+	return sqlCapture{sqlProject: sqlProject[sqlDatabase]{b.Project, b.db}, captureCase: mysqlLog}
 }
+
+func (b binlogged) capture(tables ...string) { b.anyCapture().capture(b.db.URL(), tables...) }
 
 func (b binlogged) start(setup string, tables ...string) {
 	b.Helper()
@@ -180,6 +178,9 @@ func (b binlogged) rowFormats() {
 	b.read(loads["t"], "log", 2)
 	harness.Contains(b, strings.Join(loads["bag"].Notes, ""), "binlog_row_image")
 	b.equals("t", "t", "bag")
+	if !b.db.Server.MariaDB { // which with GTIDs refuses to mix engines
+		return
+	}
 	b.step("create table plain (n int) engine = MyISAM")
 	b.step("begin; insert into t (id) values (600); savepoint s; insert into t (id) values (601); insert into plain values (1); rollback to s; commit")
 	b.equals("t", "t", "bag")
@@ -205,15 +206,20 @@ func (b binlogged) lateCommits() {
 	if b.db.Server.MariaDB {
 		return
 	}
-	// MySQL shows a position past a commit that is still waiting.
-	b.db.Exec("set global sync_binlog = 1, global binlog_group_commit_sync_delay = 700000")
-	var committing sync.WaitGroup
-	committing.Go(func() { late.Exec("insert into t values (4)") })
-	time.Sleep(100 * time.Millisecond)
-	b.Refresh()
-	committing.Wait()
-	b.step("set global sync_binlog = 0, global binlog_group_commit_sync_delay = 0")
-	b.equals("t", "t", "bag")
+	// MySQL shows a position past a commit that is still waiting, with GTIDs and without.
+	for _, modes := range [][]string{nil, {"on_permissive", "off_permissive", "off"}} {
+		for _, mode := range modes {
+			b.db.Exec("set global gtid_mode = " + mode)
+		}
+		b.db.Exec("set global sync_binlog = 1, global binlog_group_commit_sync_delay = 700000")
+		var committing sync.WaitGroup
+		committing.Go(func() { late.Exec("insert into t select max(id) + 1 from t") })
+		time.Sleep(100 * time.Millisecond)
+		b.Refresh()
+		committing.Wait()
+		b.step("set global sync_binlog = 0, global binlog_group_commit_sync_delay = 0")
+		b.equals("t", "t", "bag")
+	}
 }
 
 func (b binlogged) largeTransaction() {
@@ -268,23 +274,21 @@ func (b binlogged) checking() {
 		b.db.Exec("grant " + right + " on *.* to " + b.db.Reader)
 	}
 	b.OK("check")
-	state := func() engine.CaptureState { return *harness.JSON[[]engine.Status](b.Project, "status", "t")[0].Capture }
 	b.db.Exec("insert into t values (9); flush logs")
-	if s := state(); s.LagBytes == 0 || s.RetainedBytes < s.LagBytes || s.Problems != nil {
+	if s := b.anyCapture().state("t"); s.LagBytes == 0 || s.RetainedBytes < s.LagBytes || s.Problems != nil {
 		b.Errorf("before the refresh: %+v", s)
 	}
 	b.logged("do 0")
-	if s := state(); s.LagBytes > 100 { // MariaDB logs a checkpoint some time after it starts a file
+	if s := b.anyCapture().state("t"); s.LagBytes > 100 { // MariaDB logs a checkpoint some time after it starts a file
 		b.Errorf("after the refresh: %+v", s)
 	}
 }
 
 func (b binlogged) gaps(t *testing.T) {
 	b.start("create table t (id int primary key); insert into t values (1)", "t: {from: db.t}")
-	older, err := os.ReadFile(b.Path("mart.duckdb"))
-	b.Must(err)
+	putBack := b.anyCapture().olderMart()
 	b.logged("insert into t values (2)")
-	b.Write("mart.duckdb", string(older))
+	putBack()
 	b.logged("insert into t values (3)")
 	b.equals("t", "t")
 

@@ -45,9 +45,10 @@ func onSQLite(journal string) func(*testing.T) func(*testing.T) sqlDatabase {
 }
 
 var (
+	mysqlLog       = captureCase{"mysql log", "log", mysqlTriggers.serial, onMySQL(rowLog...)}
 	mysqlTriggers  = captureCase{"mysql trigger", "trigger", "int primary key auto_increment", onMySQL("log-bin=binlog")}
 	sqliteTriggers = captureCase{"sqlite trigger", "trigger", "integer primary key autoincrement", onSQLite("wal")}
-	captureCases   = []captureCase{mysqlTriggers, sqliteTriggers}
+	captureCases   = []captureCase{mysqlLog, mysqlTriggers, sqliteTriggers}
 )
 
 // sqlCapture is one test of a case.

@@ -93,7 +93,7 @@ func (r *read) stageLoggedKeys(ctx context.Context, f *logFeed, keys *change.Net
 	}
 	stream := r.Stream(r.Fields, r.Target.Rows(ctx))
 	return stream.Close(inLiterals(keys, size, func(int64) int64 { return 1 }, func(chunk [][]string) error {
-		return r.snapshot.session.Query(ctx, r.Select(r.Fields, f.among(chunk)), stream.Add)
+		return r.selectLogged(ctx, r.Select(r.Fields, f.among(chunk)), stream)
 	}))
 }
 
@@ -137,13 +137,26 @@ func (r *read) convertLogged(ctx context.Context, f *logFeed, images *change.Net
 			chunk[0][i] += " AS " + sqlread.Name(name)
 		}
 		rows := sqltext.Join(chunk, " UNION ALL ", func(row []string) string { return "SELECT " + strings.Join(row, ", ") })
-		return r.snapshot.session.Query(ctx, (&sqlread.Table{Item: "(" + rows + ") t"}).Select(columns), stream.Add)
+		return r.selectLogged(ctx, (&sqlread.Table{Item: "(" + rows + ") t"}).Select(columns), stream)
 	})
 	if stream != nil {
 		err = stream.Close(err)
 	}
 	if _, misfit := errors.AsType[*sqlread.MisfitError](err); misfit { // its row may be gone
 		return unfit("a logged value does not fit its column")
+	}
+	return err
+}
+
+// selectLogged runs a statement of logged values. If the server refuses them, the table can still be compared.
+func (r *read) selectLogged(ctx context.Context, statement string, stream *sqlread.Stream) error {
+	var staging error
+	err := r.snapshot.session.Query(ctx, statement, func(row []driver.Value) error {
+		staging = stream.Add(row)
+		return staging
+	})
+	if err != nil && staging == nil && !fatal(ctx, err) {
+		return unfit("the server refused the logged values (" + err.Error() + ")")
 	}
 	return err
 }

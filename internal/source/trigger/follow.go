@@ -47,7 +47,7 @@ func (f *Feed) Survey(ctx context.Context, since Mark) (err error) {
 	}
 	f.since, f.Next.Receipt, f.Next.Seen = since, f.backlog.receipt, f.backlog.all
 	// A backfill first reads no rows. Those that follow may be of later states, and would be counted twice.
-	if len(f.Shape.Key) == 0 && (f.Where == "FALSE" || strings.HasSuffix(f.Where, "(FALSE)")) {
+	if len(f.Shape.Key) == 0 && source.PositionOnly(f.Where) {
 		f.Next.Stamp = ""
 	}
 	return nil
