@@ -263,13 +263,14 @@ func (s *logScan) take(f *logFeed, e *replication.RowsEvent) (err error) {
 // image spells a row of an event. A value that an update does not log is that of the row before it.
 func (s *logScan) image(to change.Image, f *logFeed, e *replication.RowsEvent, row, before int) change.Image {
 	for _, at := range f.places {
-		c, from, ok := &f.columns[at], row, false
+		c, from := &f.columns[at], row
 		if slices.Contains(e.SkippedColumns[row], at) {
 			from = before
 		}
 		if slices.Contains(e.SkippedColumns[from], at) {
 			f.miss(unfit(fmt.Sprintf("the binary log lacks the column %q of some rows; it needs binlog_row_image = 'FULL'", c.Name)))
 		}
+		var ok bool
 		if s.literal, ok = c.Literal(s.literal[:0], e.Rows[from][at], f.keyed); !ok {
 			f.miss(unfit(fmt.Sprintf("a logged value of %q, such as a NULL in a key or JSON in a table with none, cannot identify its row; a primary key can", c.Name)))
 		}
