@@ -228,6 +228,9 @@ func (b binlogged) largeTransaction() {
 	b.logged("begin; insert into t select concat(n, repeat('k', 180)), n from " + numbers(5) + " where n < 80000; delete from t where n % 10 = 0; commit")
 	b.Expect(summary+"t", harness.Lines(b.db.Rows(summary+"t"))...)
 	b.Expect(summary+"bag", harness.Lines(b.db.Rows(summary+"t"))...)
+	b.capture("t: {from: db.t}")
+	b.read(b.step("update t set n = -n; delete from t")["t"], "full", 0)
+	b.Expect("from t")
 }
 
 // transfers refreshes while sessions commit at full speed.

@@ -40,9 +40,16 @@ type logFeed struct {
 
 	spool     change.Spool // of what happened, and an image of literals
 	gap       unfit        // why these are not all
+	changes   int64
 	truncated bool
 	removed   bool // some rows were, or may have been
 	pending   bool // its last changes belong to the transaction that is being read
+}
+
+// flooded reports whether reading the table costs less than looking up its changed keys.
+func (f *logFeed) flooded() bool {
+	const least, rowsPerLookup = 100_000, 5
+	return f.keyed && f.changes > least && f.changes > f.relation.rows/rowsPerLookup
 }
 
 func (t *table) imaged() []string {
@@ -137,7 +144,7 @@ func (s *logScan) is(r *relation, schema, table string) bool {
 
 // Wants implements binlog.Handler.
 func (s *logScan) Wants(schema, table string) bool {
-	return slices.ContainsFunc(s.watchers[tableID(schema, table)], func(f *logFeed) bool { return f.gap == "" || !f.removed })
+	return slices.ContainsFunc(s.watchers[tableID(schema, table)], func(f *logFeed) bool { return !f.flooded() && (f.gap == "" || !f.removed) })
 }
 
 // Statement implements binlog.Handler.
@@ -241,7 +248,8 @@ func (s *logScan) take(f *logFeed, e *replication.RowsEvent) (err error) {
 		s.record = append(append(s.record[:0], op), image...)
 		return f.spool.Write(s.record)
 	}
-	for i := 0; i < len(e.Rows) && f.gap == "" && err == nil; i++ {
+	for i := 0; i < len(e.Rows) && f.gap == "" && err == nil && !f.flooded(); i++ {
+		f.changes++
 		s.before = s.image(s.before[:0], f, e, i, i)
 		switch e.Type() {
 		case replication.EnumRowsEventTypeInsert:

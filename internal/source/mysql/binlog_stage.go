@@ -26,6 +26,10 @@ const (
 // the server selects from them, or from the table, as in any other read.
 func (r *read) stageLogged(ctx context.Context, f *logFeed) error {
 	appended := r.Mode == project.Append && !f.keyed
+	if f.flooded() {
+		r.witnessed = true // its deletes may not have been decoded
+		return r.Whole(ctx, "the binary log shows that a large part of it changed")
+	}
 	if f.truncated && !appended {
 		return unfit("the table was truncated")
 	}
