@@ -20,6 +20,7 @@ const runInstall = "run `tidemark capture install`"
 type installation struct {
 	problem  string // why it records nothing, with the remedy
 	mendable bool   // it was installed, and a refresh may restore it
+	refusing bool   // it is published with no replica identity, so the application's updates fail
 	stamp    string // changes with whatever may have interrupted it
 	triggers triggerSet
 	writers  []string // the transactions that were writing to the table just before the snapshot
@@ -94,6 +95,13 @@ func (t *table) uncapturable() string {
 
 func capturedBy(method project.Capture, tables []*table) []*table {
 	return slices.DeleteFunc(usable(tables), func(t *table) bool { return t.Capture != method || t.uncapturable() != "" })
+}
+
+func membersOf(tables []*table) (members []member) {
+	for _, t := range tables {
+		members = append(members, t.relation.Members...)
+	}
+	return members
 }
 
 // unfit is why the captured changes cannot serve a read, which then finds them another way.

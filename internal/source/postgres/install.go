@@ -27,6 +27,7 @@ type storedTable struct {
 	Identifying                   []string // the columns of an identity that is an index
 	Indexes                       []string
 	Published, PublishedElsewhere bool
+	Partial                       string // another publication that leaves out columns, and so forbids a full identity
 }
 
 func (s storedTable) sql() string { return sqltext.Name(s.Schema, s.Name) }
@@ -38,18 +39,22 @@ SELECT c.oid::int8, nspname AS schema, relname AS name, relpersistence <> 'p' AS
 	ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])) AS identifying,
 	ARRAY(SELECT x.relname FROM pg_index JOIN pg_class x ON x.oid = indexrelid WHERE indrelid = c.oid) AS indexes,
 	c.oid = ANY (ours) AS published,
-	c.oid = ANY (ours) AND EXISTS (SELECT FROM pg_publication_tables WHERE pubname <> %[1]s AND (schemaname, tablename) = (nspname, relname)) AS publishedelsewhere
+	c.oid = ANY (ours) AND EXISTS (SELECT FROM pg_publication_tables WHERE pubname <> %[1]s AND (schemaname, tablename) = (nspname, relname)) AS publishedelsewhere,
+	(SELECT min(pubname::text) FROM pg_publication p WHERE pubname <> %[1]s AND (pubupdate OR pubdelete) AND (
+		EXISTS (SELECT FROM pg_publication_rel r WHERE prpubid = p.oid AND to_jsonb(r) ->> 'prattrs' IS NOT NULL AND prrelid = ANY (lineage))
+		OR to_jsonb(p) ->> 'pubgencols' = 'n' AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 's')
+			AND EXISTS (SELECT FROM pg_get_publication_tables(pubname) WHERE relid = ANY (lineage)))) AS partial
 FROM (SELECT ARRAY(SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname = %[1]s) AS ours) o
 	JOIN pg_class c ON c.oid = ANY (ours || %[2]s) JOIN pg_namespace n ON n.oid = relnamespace
-	LEFT JOIN pg_index i ON indrelid = c.oid AND indisvalid AND indimmediate AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END`
+	CROSS JOIN LATERAL (SELECT c.oid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(c.oid)) AS lineage) l
+	LEFT JOIN pg_index i ON ` + identityIndex
+
+// identityIndex matches the row of pg_index that is the replica identity of the table c.
+const identityIndex = "indrelid = c.oid AND indisvalid AND indimmediate AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END"
 
 // storedTables returns the members of the tables, and whatever else the publication of this name has.
 func (s *session) storedTables(ctx context.Context, name string, tables []*table) (map[uint32]storedTable, error) {
-	var members []member
-	for _, t := range tables {
-		members = append(members, t.relation.Members...)
-	}
-	list, err := records[storedTable](ctx, s, fmt.Sprintf(storedQuery, sqltext.String(name), oids(members)))
+	list, err := records[storedTable](ctx, s, fmt.Sprintf(storedQuery, sqltext.String(name), oids(membersOf(tables))))
 	stored := map[uint32]storedTable{}
 	for _, t := range list {
 		stored[t.OID] = t

@@ -94,6 +94,15 @@ func (u *setup) logPlan(tables []*table) (plan []string) {
 	return plan
 }
 
+// identityPlan gives one published table the identity that it has lost, and leaves the others alone.
+func (u *setup) identityPlan(t *table) (plan []string) {
+	published, widened := u.publishing(t)
+	for _, m := range t.relation.Members {
+		plan = append(plan, transaction(briefWait, u.publish(u.stored[m.OID], slices.Contains(published, m.OID), slices.Contains(widened, m.OID), u.replaced)...)...)
+	}
+	return plan
+}
+
 // publish adds a table to the publication or drops it. The publication's comment remembers the
 // identities that were replaced, for whichever project is the last to drop the table.
 func (u *setup) publish(s storedTable, wanted, widened bool, remembered map[uint32]identity) (statements []string) {
@@ -151,6 +160,9 @@ func (u *setup) logObstacles(t *table) (obstacles []string) {
 			return append(obstacles, s.sql()+" is unlogged; use `capture: trigger`")
 		case s.Virtual && (s.Identity.Kind == fullIdentity || slices.Contains(widened, m.OID)):
 			return append(obstacles, s.sql()+" has a virtual column and needs a full replica identity, so publishing it would make its updates fail; use `capture: trigger`")
+		case s.Partial != "" && slices.Contains(widened, m.OID):
+			return append(obstacles, s.sql()+" needs a full replica identity, which would make its updates fail, since the publication "+s.Partial+
+				" has only some of its columns; use its primary key as the `key`, or `capture: trigger`")
 		}
 	}
 	return obstacles

@@ -47,8 +47,10 @@ func (g triggerSet) wanted(t *table) (triggers []trigger) {
 
 // The function must never fail the application's write. Whatever names a column is
 // first tried in a block that writes nothing, and so takes no transaction id.
+// Columns are always qualified, so a bare name is a variable, even beside a column such as tg_op.
 const (
 	functionStart = `
+#variable_conflict use_variable
 DECLARE before text; after text;
 BEGIN
   IF to_regclass({name}) IS NULL THEN RETURN NULL; END IF;

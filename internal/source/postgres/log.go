@@ -68,6 +68,10 @@ func (s *session) findPublished(ctx context.Context, tables []*table) error {
 		return nil
 	}
 	stamps, err := s.published(ctx, tables[0].CaptureName)
+	if err != nil {
+		return err
+	}
+	unidentified, err := s.unidentified(ctx, tables)
 	for _, t := range tables {
 		stamp := stamps[t.relation.OID]
 		if t.relation.Kind != "p" || stamp == "" {
@@ -78,8 +82,19 @@ func (s *session) findPublished(ctx context.Context, tables []*table) error {
 			}
 		}
 		t.installed.stamp = source.Digest(stamp)
+		if slices.ContainsFunc(t.relation.Members, func(m member) bool { return unidentified[m.OID] && stamps[m.OID]+stamps[t.relation.OID] != "" }) {
+			t.installed.problem = "the table lost its primary key or replica identity, which makes the server refuse its updates and deletes; " + runInstall
+			t.installed.mendable, t.installed.refusing = true, true
+		}
 	}
 	return err
+}
+
+// unidentified returns the tables and partitions that have no replica identity.
+func (s *session) unidentified(ctx context.Context, tables []*table) (map[uint32]bool, error) {
+	found := map[uint32]bool{}
+	return found, s.visit(ctx, "SELECT oid FROM pg_class c"+sqltext.Where("oid = ANY ("+oids(membersOf(tables))+")", "relkind = 'r'", "relreplident <> 'f'",
+		"NOT EXISTS (SELECT FROM pg_index WHERE "+identityIndex+")"), func(c cells) { found[uint32(c.int(0))] = true })
 }
 
 // surveyLog reads the slot, then the end of the log, then who is writing. A writer

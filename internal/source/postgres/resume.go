@@ -24,6 +24,9 @@ func (d *database) Resume(ctx context.Context, tables []*project.Table) (source.
 	mended, outcomes := map[string]string{}, map[string]error{}
 	for _, t := range broken {
 		part := t.installed.triggers.name // the slot has none
+		if t.installed.refusing {
+			part = t.relation.sql()
+		}
 		if _, tried := outcomes[part]; !tried {
 			outcomes[part] = s.mend(ctx, t)
 		}
@@ -48,7 +51,17 @@ func (i installation) cause() string {
 // mend ends the snapshot's transaction.
 func (s *snapshot) mend(ctx context.Context, t *table) error {
 	plan := s.log.renewal(t.CaptureName, briefWait)
-	if t.Capture == project.ByTrigger {
+	switch {
+	case t.installed.refusing:
+		u, err := s.session.findSetup(ctx, source.Capture{Name: t.CaptureName, Tables: []source.Captured{{Table: t.Table}}})
+		if err != nil {
+			return err
+		}
+		if obstacles := u.obstacles(u.tables[0]); obstacles != nil {
+			return errors.New(obstacles[0])
+		}
+		plan = u.identityPlan(u.tables[0])
+	case t.Capture == project.ByTrigger:
 		if err := s.session.begin(ctx, "READ COMMITTED"); err != nil {
 			return err
 		}

@@ -73,13 +73,9 @@ func (s *session) findTriggers(ctx context.Context, tables []*table) error {
 	if err != nil {
 		return err
 	}
-	var members []member
-	for _, t := range tables {
-		members = append(members, t.relation.Members...)
-	}
 	firing, stamps, indirect, standby := map[triggerPlace]string{}, map[triggerPlace]string{}, map[uint32]bool{}, false
 	err = s.visit(ctx, fmt.Sprintf(`SELECT tgrelid, tgname, tgenabled, xmin FROM pg_trigger WHERE tgrelid = ANY (%s);
-		SELECT inhrelid FROM pg_inherits WHERE inhrelid = ANY (%[1]s) UNION ALL SELECT srrelid FROM pg_subscription_rel; SELECT WHERE pg_is_in_recovery()`, oids(members)), func(c cells) {
+		SELECT inhrelid FROM pg_inherits WHERE inhrelid = ANY (%[1]s) UNION ALL SELECT srrelid FROM pg_subscription_rel; SELECT WHERE pg_is_in_recovery()`, oids(membersOf(tables))), func(c cells) {
 		switch len(c) {
 		case 0:
 			standby = true
