@@ -91,6 +91,7 @@ func TestQueryFormats(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", format, got, want)
 		}
 	}
+	harness.Contains(t, p.OK("query", "select -0.25::decimal(4,4) as a, 0::decimal(2,2) as b", "--json"), `{"a":-0.2500,"b":0.00}`)
 	if got := p.OK("query", "select chr(27) as s"); strings.Contains(got, "\x1b") {
 		t.Errorf("a table holds a control character: %q", got)
 	}

@@ -80,6 +80,9 @@ func streamRows(ctx context.Context, m mart.Reader, relation string, columns sch
 			value, columns[i].Type = "to_json("+value+")", schema.Of(schema.JSON)
 		}
 		list[i] = sqltext.Text(value)
+		if t := columns[i].Type; t.Kind == schema.Decimal && t.Dims == 0 && t.Scale == t.Precision { // DuckDB spells these .5, which is no JSON number
+			list[i] = "replace(" + list[i] + ", '.', '0.')"
+		}
 	}
 	if err := to.Columns(columns); err != nil {
 		return err
