@@ -155,3 +155,14 @@ func TestStaticTableIsLoadedOnce(t *testing.T) {
 	p.Counts(p.Refresh()["t"], 0, 0, 0)
 	p.Counts(p.Refresh("T", "--full")["t"], 0, 0, 1)
 }
+
+func TestMakingATableStaticSparesItsKeptRows(t *testing.T) {
+	p := newOneTable(t, "mode: upsert, key: id")
+	p.Refresh()
+	p.Write("t.csv", "id,v\n2,c\n")
+	p.Define("tables: {t: {file: t.csv, mode: static, key: id}}")
+	p.Counts(p.Refresh()["t"], 0, 0, 0)
+	p.Counts(p.Refresh("t", "--full")["t"], 0, 1, 0)
+	p.Define("tables: {t: {file: t.csv, key: id}}")
+	p.Counts(p.Refresh()["t"], 0, 0, 1)
+}

@@ -76,6 +76,7 @@ type job struct {
 	// failures are those of an entity's quicker ways, after each of which a plainer one is tried.
 	failures []error
 	full     bool // to be read or recomputed whole
+	static   bool // its table is, though Table may have the mode that kept its rows
 	subset   Condition
 	gates    map[string]mart.Version // as they were when the table was read
 	repair   bool
@@ -110,7 +111,13 @@ func (r *run) newJob(node *graph.Node) *job {
 	for _, name := range node.Inputs {
 		gates[name] = r.states[name].Version
 	}
-	return &job{Node: node, gates: gates, full: r.Full[node.Name], subset: r.Subsets[node.Name], load: mart.Load{Name: node.Name, Kind: string(node.Kind), Status: mart.Succeeded}}
+	j := &job{Node: node, gates: gates, full: r.Full[node.Name], subset: r.Subsets[node.Name], load: mart.Load{Name: node.Name, Kind: string(node.Kind), Status: mart.Succeeded}}
+	j.static = node.Table != nil && node.Table.Mode == project.Static
+	if keptBy := r.states[node.Name].KeptBy; j.static && keptBy != "" { // reading it as static would remove the kept rows
+		frozen, table := *node, *node.Table
+		table.Mode, frozen.Table, j.Node = project.Mode(keptBy), &table, &frozen
+	}
+	return j
 }
 
 // retreats reports whether the job's error leaves a plainer way to try, and if so clears it.

@@ -106,7 +106,7 @@ func (r *run) settled(j *job) bool {
 		(j.Table.StartFrom == nil || state.Started)
 }
 
-func (r *run) atRest(j *job) bool { return j.Table.Mode == project.Static && r.settled(j) }
+func (r *run) atRest(j *job) bool { return j.static && r.settled(j) }
 
 func (r *run) readTable(ctx context.Context, j *job, sources snapshots) error {
 	if r.atRest(j) {
@@ -128,7 +128,7 @@ func (r *run) readTable(ctx context.Context, j *job, sources snapshots) error {
 		return Unreadable{from.err}
 	}
 	var err error
-	if j.reading, err = r.read(ctx, j, from, r.purposeOf(j)); err == nil && r.purpose == toCompare && !r.prunes && j.Table.Mode != project.Static && j.reading.foundAny() {
+	if j.reading, err = r.read(ctx, j, from, r.purposeOf(j)); err == nil && r.purpose == toCompare && !r.prunes && !j.static && j.reading.foundAny() {
 		j.pending, err = r.read(ctx, j, from, toRefresh)
 	}
 	plan := j.reading.plan

@@ -15,7 +15,7 @@ func (l *Loader) Recorded(nodes []*graph.Node, states map[string]mart.State) []O
 		j, state := r.newJob(node), states[node.Name]
 		o := Outlook{Unreadable: state.Unreachable}
 		switch {
-		case node.Table != nil && state.Definition != l.definition(node.Table):
+		case node.Table != nil && state.Definition != l.definition(j.Table):
 			o.Cause = "its definition has changed"
 		case node.Entity != nil:
 			c := (&attempt{run: r, next: states}).newComputation(j, &state, &o.Load)

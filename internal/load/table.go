@@ -26,6 +26,9 @@ func (a *attempt) refreshTable(ctx context.Context, j *job, state *mart.State, l
 	if err := write(ctx, g, state, load); err != nil {
 		return err
 	}
+	if state.KeptBy = ""; j.Table.Mode.KeepsRows() {
+		state.KeptBy = string(j.Table.Mode)
+	}
 	if j.subset != nil {
 		a.noteSubset(j, state, load)
 		return nil

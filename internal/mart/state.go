@@ -47,6 +47,8 @@ type State struct {
 	// Started is set once its starting file is read, and Kept counts a mirror's rows that only that file had.
 	Started bool  `json:"started,omitempty"`
 	Kept    int64 `json:"kept,omitempty"`
+	// KeptBy is the mode that loaded it, if that keeps rows which the source has lost.
+	KeptBy string `json:"kept_by,omitempty"`
 	// OutsidePosition is the source's position for the rows outside the criteria.
 	OutsidePosition json.RawMessage `json:"outside_position,omitempty"`
 
