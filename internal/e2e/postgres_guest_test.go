@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"tidemark/internal/testkit/harness"
@@ -35,4 +36,16 @@ func TestPostgresTriggersAllowColumnsNamedLikeTheirVariables(t *testing.T) {
 	c.start("create table t (tg_op text, before int primary key, after int, r int)", "t: {from: pg.t}", "bag: {from: pg.t, key: []}")
 	c.captured("insert into t values ('DELETE', 1), ('INSERT', 2); update t set before = 3 where before = 1; delete from t where before = 2")
 	c.equals("t", "t", "bag")
+}
+
+func TestCheckTellsOfCaptureThatNoTableNeeds(t *testing.T) {
+	t.Parallel()
+	c := capturing{pgProject{harness.New(t, ""), pgtest.New(t)}, t, "trigger"}
+	c.start("create table t (id int primary key); create table u (like t)", "t: {from: pg.t}", "u: {from: pg.u}")
+	c.capture(c.db.AdminURL(), "t: {from: pg.t}")
+	harness.Contains(t, c.OK("check"), "fill its disk")
+	c.OK("capture", "install")
+	if out := c.OK("check"); strings.Contains(out, "fill its disk") {
+		t.Error(out)
+	}
 }

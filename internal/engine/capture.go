@@ -104,7 +104,28 @@ func (e *Engine) checkCaptures(ctx context.Context, shapes map[string]source.Sha
 			findings = append(findings, finding(t.Name, "capture", fmt.Sprintf("by %s, as %s", t.Capture, t.CaptureName), nil))
 		}
 	}
+	for _, s := range e.project.Sources {
+		if e.hasSpareCapture(ctx, s.Name, shapes, states) {
+			findings = append(findings, finding(s.Name, "removed",
+				"the source keeps changes that no table captures any more, and can fill its disk; `tidemark capture install` drops them", nil))
+		}
+	}
 	return findings
+}
+
+// hasSpareCapture reports whether installing has work to do at a source whose tables all work.
+func (e *Engine) hasSpareCapture(ctx context.Context, name string, shapes map[string]source.Shape, states map[string]*CaptureState) bool {
+	for _, t := range e.project.Tables {
+		if state := states[t.Name]; t.Source == name && (shapes[t.Name].Columns == nil || state != nil && state.Problems != nil) {
+			return false
+		}
+	}
+	capturer, err := e.capturer(name)
+	if err != nil {
+		return false
+	}
+	statements, _ := capturer.Install(ctx, load.Captured(e.project, name, nil), true) // a role that may not look installed nothing
+	return len(statements) > 0
 }
 
 // Close lets go of the connections that the sources keep between operations.
