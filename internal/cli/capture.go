@@ -65,6 +65,8 @@ func describeCapture(c *engine.CaptureState) string {
 		return fmt.Sprintf("%s, not working: %s", c.Method, strings.Join(c.Problems, ". Also, "))
 	case c.Method == project.ByLog:
 		return fmt.Sprintf("log, lag %s, retained %s", megabytes(c.LagBytes), megabytes(c.RetainedBytes))
+	case c.RetainedBytes == 0: // SQLite does not tell
+		return fmt.Sprintf("trigger, lag %d changes", c.LagChanges)
 	}
 	return fmt.Sprintf("trigger, lag %d changes, retained %s", c.LagChanges, megabytes(c.RetainedBytes))
 }

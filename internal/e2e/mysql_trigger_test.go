@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 func TestMySQLTriggers(t *testing.T) {
 	mysqlTriggers.run(t, triggerTests(map[string]func(sqlCapture){
 		"late commits": sqlCapture.lateCommits, "unseen": sqlCapture.unseenInMySQL, "rights": sqlCapture.rights, "types": sqlCapture.typesInMySQL,
+		"writers": sqlCapture.writers, "no scan": sqlCapture.noScan,
 	}))
 }
 
@@ -33,6 +35,45 @@ func (c sqlCapture) lateCommits() {
 	late.Exec("xa commit 'late'")
 	c.captured("do 0")
 	c.equals("t", "t", "bag", "events")
+}
+
+// writers finds that the change table makes no deadlock, and hides no generated id.
+func (c sqlCapture) writers() {
+	c.begin("create table t (id int primary key auto_increment, n int); insert into t values (1, 0), (2, 0), (3, 0)", "t: {from: db.t}")
+	first, second, ended := c.mysql().Session(), c.mysql().Session(), make(chan error)
+	first.Exec("begin; update t set n = 1 where id = 2")
+	go func() {
+		_, err := second.Pool.Exec("update t set n = 2 where id in (1, 2)")
+		ended <- err
+	}()
+	c.Eventually("the second writer waits", func() bool {
+		return first.Rows("show global status like 'Innodb_row_lock_current_waits'")[0][1] == "1"
+	})
+	first.Exec("insert into t values (10, 1); commit")
+	c.Must(<-ended)
+	if id := first.Rows("lock tables t write; insert into t (n) values (3); unlock tables; select last_insert_id()")[0][0]; id != "11" {
+		c.Errorf("the last id is %s", id)
+	}
+	c.captured("do 0")
+	c.equals("t", "t")
+}
+
+func (c sqlCapture) noScan() {
+	c.begin("create table t (a int, b varchar(9), n int, primary key (a, b)); insert into t select n, 'x', 0 from "+numbers(5), "t: {from: db.t}")
+	scanned := func() (rows int) {
+		for _, counter := range c.db.Rows("show global status where variable_name in ('Handler_read_next', 'Handler_read_rnd_next')") {
+			n, err := strconv.Atoi(counter[1])
+			c.Must(err)
+			rows += n
+		}
+		return rows
+	}
+	c.db.Rows("update t set n = 1 where a % 100 = 0; delete from t where a % 100 = 1")
+	before := scanned()
+	c.Counts(c.captured("do 0")["t"], 0, 1000, 1000)
+	if rows := scanned() - before; rows > 50_000 {
+		c.Errorf("the server passed %d rows", rows)
+	}
 }
 
 // unseenInMySQL is what fires no trigger.
@@ -108,7 +149,7 @@ func (c sqlCapture) rights() {
 }
 
 func (c sqlCapture) typesInMySQL() {
-	columns, values := "id int, at timestamp(3), zero date, tiny double, doc json", `1, '2024-03-31 02:30:00.5', '2025-00-15', -1.2345678901234567e-300, '{"a": 1}'`
+	columns, values := "id int, at timestamp(3), zero date, tiny double, doc json, mood enum('😀', 'b')", `1, '2024-03-31 02:30:00.5', '2025-00-15', -1.2345678901234567e-300, '{"a": 1}', 1`
 	for i, t := range myTypes {
 		columns, values = fmt.Sprintf("%s, c%d %s", columns, i, t[0]), values+", "+t[1]
 	}

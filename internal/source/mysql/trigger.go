@@ -48,7 +48,13 @@ func (byTrigger) watch(ctx context.Context, s *snapshot, tables []*project.Table
 }
 
 func (s *snapshot) findTriggers(ctx context.Context, tables []*project.Table) (*triggerSetup, error) {
-	return s.session.findTriggers(ctx, trigger.Prefix(tables[0].CaptureName, s.database.config.DBName), tables, s.relations)
+	var schemas []string
+	for _, t := range tables {
+		if schema := s.relations[t.Name].schema; schema != "" && !slices.Contains(schemas, schema) {
+			schemas = append(schemas, schema)
+		}
+	}
+	return s.session.findTriggers(ctx, trigger.Prefix(tables[0].CaptureName, s.database.config.DBName), schemas, tables, s.relations)
 }
 
 func (f *triggered) begun(ctx context.Context) (err error) {

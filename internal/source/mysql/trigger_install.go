@@ -59,7 +59,7 @@ func (c capture) findTriggers(ctx context.Context) (*triggerSetup, error) {
 	for _, t := range c.Tables {
 		tables = append(tables, t.Table)
 	}
-	return c.session.findTriggers(ctx, trigger.Prefix(c.Name, c.database.config.DBName), tables, c.relations)
+	return c.session.findTriggers(ctx, trigger.Prefix(c.Name, c.database.config.DBName), []string{""}, tables, c.relations)
 }
 
 func (byTrigger) install(ctx context.Context, c capture, dryRun bool) ([]string, error) {
@@ -78,11 +78,7 @@ func (byTrigger) install(ctx context.Context, c capture, dryRun bool) ([]string,
 				fmt.Sprintf("GRANT TRIGGER ON %s TO %s", sqlread.Name(r.schema, r.name), c.session.account))
 		}
 	}
-	everywhere := trigger.Catalog{}
-	if err := c.session.listInstalled(ctx, everywhere, trigger.Prefix(c.Name, c.database.config.DBName), ""); err != nil {
-		return nil, err
-	}
-	plan := everywhere.Plan(u.sets)
+	plan := u.catalog.Plan(u.sets)
 	if dryRun {
 		plan = append(plan, grants...)
 	} else if plan != nil {

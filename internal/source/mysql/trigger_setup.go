@@ -22,17 +22,9 @@ type triggerSetup struct {
 	blind  string // why no table's triggers can be relied on
 }
 
-func (s *session) findTriggers(ctx context.Context, prefix string, tables []*project.Table, relations map[string]*relation) (*triggerSetup, error) {
+// findTriggers looks for what is installed in these databases, of which "" stands for all.
+func (s *session) findTriggers(ctx context.Context, prefix string, schemas []string, tables []*project.Table, relations map[string]*relation) (*triggerSetup, error) {
 	u := &triggerSetup{catalog: trigger.Catalog{}}
-	// With no tables to go by, every database is searched for what is left over.
-	var schemas []string
-	for _, t := range tables {
-		schemas = append(schemas, relations[t.Name].schema)
-	}
-	slices.Sort(schemas)
-	if schemas = slices.Compact(schemas); schemas == nil {
-		schemas = []string{""}
-	}
 	for _, schema := range schemas {
 		if err := s.listInstalled(ctx, u.catalog, prefix, schema); err != nil {
 			return nil, err
@@ -102,6 +94,9 @@ func (s *session) triggerSet(ctx context.Context, catalog trigger.Catalog, prefi
 	for _, row := range rows {
 		if len(selection.Key) > 0 && !slices.Contains(selection.Key, row[0]) {
 			continue
+		}
+		if strings.Contains(row[1], "?") { // the catalog cannot show every character of an ENUM or a SET
+			row[1] = "TEXT"
 		}
 		if row[2] != "" {
 			row[1] += " COLLATE " + row[2]
