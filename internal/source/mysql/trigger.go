@@ -85,7 +85,7 @@ func (f *triggered) mark(ctx context.Context, r *read) (json.RawMessage, error) 
 		return nil, err
 	}
 	definition := nextID.ReplaceAllString(created[1], "")
-	f.feed = &trigger.Feed{Read: r.Read, Session: s, Enforced: r.Shape.Unique, Typed: true, Next: trigger.Mark{
+	f.feed = &trigger.Feed{Read: r.Read, Session: s, Enforced: r.Shape.Unique, Typed: true, Join: "STRAIGHT_JOIN", Next: trigger.Mark{
 		Changes: g.Changes, Stamp: source.Digest(fmt.Sprint(definition, f.setup.catalog[g.Name])), Storage: f.setup.server.storage(relation)}}
 	if f.blind = f.setup.blind; f.blind != "" {
 		f.feed.Next.Stamp = ""

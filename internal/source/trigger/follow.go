@@ -33,6 +33,8 @@ type Feed struct {
 	Vanishing string
 	// Typed tells that the change table's columns compare as the table's do.
 	Typed bool
+	// Join, which needs Typed, is a join that reads its left side first, for a planner that might scan the table.
+	Join string
 	// Witnessed is set where capture saw rows being removed.
 	Witnessed bool
 
@@ -96,15 +98,13 @@ func (f *Feed) begin(ctx context.Context, extent source.Extent, how, statement s
 // followKeys fetches the changed keys from the snapshot. Doing so twice does no harm.
 func (f *Feed) followKeys(ctx context.Context) error {
 	mirror, changes := !f.Mode.KeepsRows(), f.backlog.changes()
-	key := sqltext.List(f.Shape.Key, func(name string) string { return sqlread.Name(name) })
-	recorded := fmt.Sprintf("%s <> %d", ID, receiptID)
-	condition := fmt.Sprintf("(%s) IN (SELECT %[1]s FROM %s WHERE %s)", key, f.Next.Changes, recorded)
+	statement := f.lookup()
 	if changes > 0 {
-		if err := f.checkKeys(ctx, recorded); err != nil {
+		if err := f.checkKeys(ctx); err != nil {
 			return err
 		}
 	}
-	err := f.begin(ctx, source.Changed, "names the keys that changed, and their rows are fetched from the snapshot", f.Select(f.Fields, condition))
+	err := f.begin(ctx, source.Changed, "names the keys that changed, and their rows are fetched from the snapshot", statement)
 	if err == nil && changes > 0 && mirror {
 		err = f.net(ctx, f.Pick(f.Shape.Columns.Pick(f.Shape.Key...)), "", func(op byte) int64 {
 			if op == Delete || op == Before || f.Where != "" {
@@ -114,7 +114,8 @@ func (f *Feed) followKeys(ctx context.Context) error {
 		})
 	}
 	if err == nil && changes > 0 {
-		err = f.Copy(ctx, sqlread.Alone(f.Session), f.Fields, condition, func() source.Writer { return f.Target.Rows(ctx) })
+		stream := f.Stream(f.Fields, f.Target.Rows(ctx))
+		err = stream.Close(f.Session.Query(ctx, statement, stream.Add))
 	}
 	if err != nil || !mirror {
 		return err
@@ -122,8 +123,26 @@ func (f *Feed) followKeys(ctx context.Context) error {
 	return f.recount(ctx)
 }
 
+var isChange = fmt.Sprintf("%s <> %d", ID, receiptID)
+
+// lookup selects each row whose key was recorded, once.
+func (f *Feed) lookup() string {
+	if f.Join == "" || !f.Enforced {
+		key := sqltext.List(f.Shape.Key, func(name string) string { return sqlread.Name(name) })
+		return f.Select(f.Fields, fmt.Sprintf("(%s) IN (SELECT %[1]s FROM %s WHERE %s)", key, f.Next.Changes, isChange))
+	}
+	var renamed, matches []string // so that the filter's names stay unambiguous
+	for i, name := range f.Shape.Key {
+		renamed = append(renamed, fmt.Sprintf("%s AS tidemark_%d", sqlread.Name(name), i))
+		matches = append(matches, fmt.Sprintf("t.%s = tidemark_%d", sqlread.Name(name), i))
+	}
+	joined := sqlread.Table{Filter: f.Filter,
+		Item: fmt.Sprintf("(SELECT DISTINCT %s FROM %s WHERE %s) changed %s %s", strings.Join(renamed, ", "), f.Next.Changes, isChange, f.Join, f.Item)}
+	return joined.Select(f.Fields, matches...)
+}
+
 // checkKeys returns an Unfit unless looking up the changed keys finds all the rows that they stand for.
-func (f *Feed) checkKeys(ctx context.Context, recorded string) error {
+func (f *Feed) checkKeys(ctx context.Context) error {
 	for _, name := range f.Shape.Key {
 		for retyped := range f.Types {
 			if strings.EqualFold(name, retyped) {
@@ -134,7 +153,7 @@ func (f *Feed) checkKeys(ctx context.Context, recorded string) error {
 	if !f.Enforced && f.backlog.changes() > maxUnindexed {
 		return Unfit("many rows changed, and no index proves the key unique")
 	}
-	rows, err := sqlread.All(ctx, f.Session, "SELECT 1"+f.recorded("").Rows(recorded, f.nullKey())+" LIMIT 1")
+	rows, err := sqlread.All(ctx, f.Session, "SELECT 1"+f.recorded("").Rows(isChange, f.nullKey())+" LIMIT 1")
 	if err == nil && rows != nil {
 		return Unfit("a changed key holds NULL")
 	}
