@@ -60,19 +60,12 @@ func (c sqlCapture) writers() {
 
 func (c sqlCapture) noScan() {
 	c.begin("create table t (a int, b varchar(9), n int, primary key (a, b)); insert into t select n, 'x', 0 from "+numbers(5), "t: {from: db.t}")
-	scanned := func() (rows int) {
-		for _, counter := range c.db.Rows("show global status where variable_name in ('Handler_read_next', 'Handler_read_rnd_next')") {
-			n, err := strconv.Atoi(counter[1])
-			c.Must(err)
-			rows += n
-		}
-		return rows
-	}
-	c.db.Rows("update t set n = 1 where a % 100 = 0; delete from t where a % 100 = 1")
-	before := scanned()
+	c.db.Rows(`update t set n = 1 where a % 100 = 0; delete from t where a % 100 = 1;
+		set global log_output = 'TABLE', global long_query_time = 0, global slow_query_log = 1`)
 	c.Counts(c.captured("do 0")["t"], 0, 1000, 1000)
-	if rows := scanned() - before; rows > 50_000 {
-		c.Errorf("the server passed %d rows", rows)
+	costliest := c.db.Rows("set global slow_query_log = 0; select rows_examined, left(sql_text, 200) from mysql.slow_log order by 1 desc limit 5")
+	if rows, _ := strconv.Atoi(costliest[0][0]); rows < 1000 || rows > 20_000 {
+		c.Errorf("the costliest statements: %q", costliest)
 	}
 }
 

@@ -85,8 +85,12 @@ func (f *triggered) mark(ctx context.Context, r *read) (json.RawMessage, error) 
 		return nil, err
 	}
 	definition := nextID.ReplaceAllString(created[1], "")
-	f.feed = &trigger.Feed{Read: r.Read, Session: s, Enforced: r.Shape.Unique, Typed: true, Join: "STRAIGHT_JOIN", Next: trigger.Mark{
+	f.feed = &trigger.Feed{Read: r.Read, Session: s, Enforced: r.Shape.Unique, Typed: true, Join: "STRAIGHT_JOIN " + r.Item, Next: trigger.Mark{
 		Changes: g.Changes, Stamp: source.Digest(fmt.Sprint(definition, f.setup.catalog[g.Name])), Storage: f.setup.server.storage(relation)}}
+	// Until its statistics catch up with a load, the server takes a table for small enough to scan.
+	if primary := relation.uniqueKeys["PRIMARY"]; primary != nil && len(r.Shape.Columns.Pick(r.Shape.Key...).Pick(primary...)) == len(primary) {
+		f.feed.Join += " FORCE INDEX (PRIMARY)"
+	}
 	if f.blind = f.setup.blind; f.blind != "" {
 		f.feed.Next.Stamp = ""
 	}

@@ -33,7 +33,7 @@ type Feed struct {
 	Vanishing string
 	// Typed tells that the change table's columns compare as the table's do.
 	Typed bool
-	// Join, which needs Typed, is a join that reads its left side first, for a planner that might scan the table.
+	// Join, which needs Typed, joins the table to the keys on its left, for a planner that might scan it otherwise.
 	Join string
 	// Witnessed is set where capture saw rows being removed.
 	Witnessed bool
@@ -137,7 +137,7 @@ func (f *Feed) lookup() string {
 		matches = append(matches, fmt.Sprintf("t.%s = tidemark_%d", sqlread.Name(name), i))
 	}
 	joined := sqlread.Table{Filter: f.Filter,
-		Item: fmt.Sprintf("(SELECT DISTINCT %s FROM %s WHERE %s) changed %s %s", strings.Join(renamed, ", "), f.Next.Changes, isChange, f.Join, f.Item)}
+		Item: fmt.Sprintf("(SELECT DISTINCT %s FROM %s WHERE %s) changed %s", strings.Join(renamed, ", "), f.Next.Changes, isChange, f.Join)}
 	return joined.Select(f.Fields, matches...)
 }
 
