@@ -32,7 +32,9 @@ func TestSQLOverHTTPOnlyReadsTheMart(t *testing.T) {
 	for _, sql := range []string{
 		"delete from t", "select 1; drop table t", "with d as (delete from t returning *) from d", "set threads = 1", "copy t to '" + written + "'", "attach '" + written + "'",
 		"from '" + file + "'", "from read_csv('" + file + "')", "select (select content from read_text('" + file + "'))", "summarize '" + file + "'", "describe '" + file + "'",
-		`from "` + strings.TrimSuffix(file, ".csv") + `".csv`, `with "` + file + `" as (from "` + file + `") from "` + file + `"`, "from glob('*')", "from query('from t')",
+		`from "` + strings.TrimSuffix(file, ".csv") + `".csv`, `with "` + file + `" as (from "` + file + `") from "` + file + `"`, "from glob('*')",
+		`with "` + file + `" as (select 1) from "` + strings.TrimSuffix(file, ".csv") + `".csv`, `with "pg_settİngs" as (select 1) from pg_settings`,
+		"from query('from t')",
 		"select json_serialize_plan('from t')", "from enable_logging()", "select setseed(1)", "from checkpoint()", "from duckdb_settings()", "from t, lateral (from sniff_csv('" + file + "'))",
 	} {
 		if answer := s.Answers("POST /api/v1/query", asJSON("sql", sql), 422); strings.Contains(answer, `"rows"`) {
@@ -58,6 +60,10 @@ func TestLimitsGiveQuickRefusals(t *testing.T) {
 	s.Answers("POST /api/v1/query", asJSON("sql", strings.Repeat(" ", 2<<20)), 413, "1 MiB")
 	s.Answers("POST /api/v1/query", asJSON("sql", "from range(1000000000000)"), 422, "limit of 10 rows")
 	s.Answers("POST /api/v1/query", asJSON("sql", "select "+strings.Repeat("( /**/ ", 10_000)), 422, "100 brackets")
+	for _, sign := range []string{"(\u00a0", "(\u200b", "-/**/"} {
+		s.Answers("POST /api/v1/query", asJSON("sql", "select "+strings.Repeat(sign, 101)), 422, "100 brackets")
+	}
+	s.Answers("POST /api/v1/refresh", `{} {"names": ["t"]}`, 400, "more follows")
 	if rows := p.Rows("from range(11)"); len(rows) != 11 {
 		t.Error("the command line has a limit")
 	}

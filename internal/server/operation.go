@@ -22,6 +22,9 @@ import (
 // userHeader names, URL-encoded, who the log should say asked.
 const userHeader = "Tidemark-User"
 
+// answerWait is how long a client gets to read a whole answer, during which it counts as a request.
+const answerWait = 2 * time.Minute
+
 var queryDecoder = func() *schema.Decoder {
 	decoder := schema.NewDecoder()
 	decoder.SetAliasTag("json")
@@ -67,7 +70,10 @@ func offer[Request, Result any](s *server, op engine.Operation[Request, Result])
 
 func decode[Request any](w http.ResponseWriter, r *http.Request, request *Request) (status int, err error) {
 	if r.Method != http.MethodPost {
-		return http.StatusBadRequest, queryDecoder.Decode(request, r.URL.Query())
+		if err = queryDecoder.Decode(request, r.URL.Query()); err != nil {
+			err = fmt.Errorf("the parameters are not those that %sopenapi.json describes: %w", apiPath, err)
+		}
+		return http.StatusBadRequest, err
 	}
 	// A parameter would be ignored, and a refresh of one object become one of all.
 	for name := range r.URL.Query() {
@@ -85,7 +91,9 @@ func decode[Request any](w http.ResponseWriter, r *http.Request, request *Reques
 	if err == nil && len(bytes.TrimSpace(body)) > 0 {
 		decoder := json.NewDecoder(bytes.NewReader(body))
 		decoder.DisallowUnknownFields()
-		err = decoder.Decode(request)
+		if err = decoder.Decode(request); err == nil && decoder.InputOffset() < int64(len(bytes.TrimRight(body, " \t\r\n"))) {
+			err = errors.New("more follows its first value")
+		}
 	}
 	if err != nil {
 		err = fmt.Errorf("the body is not the JSON that %sopenapi.json describes: %w", apiPath, err)
@@ -111,6 +119,8 @@ func (c *call) serve(run work) {
 	}
 	if c.class == engine.Lists && roleOf(c.r) != commandLine {
 		run = c.bounded(run)
+		// A client that stops reading its rows would otherwise keep the query open for good.
+		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(c.QueryTime + time.Second))
 	}
 	switch {
 	case c.r.Header.Get("Accept") == eventsType:
@@ -125,6 +135,7 @@ func (c *call) serve(run work) {
 	default:
 		table := &Table{Rows: []json.RawMessage{}}
 		result, err := run(c.r.Context(), engine.Watcher{Rows: tableRows{table}})
+		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(answerWait))
 		if err != nil {
 			answer(c.w, statusOf(err), failureOf(err))
 		} else if c.class == engine.Lists {

@@ -24,7 +24,8 @@ var (
 	readingNodes = words(`SELECT_NODE SET_OPERATION_NODE RECURSIVE_CTE_NODE CTE_NODE`)
 
 	// DuckDB's parser cannot be interrupted, and needs time and memory by the square of such a run.
-	deeplyNested = regexp.MustCompile(`(?:(?:[(+~@!]|-[^-])(?:\s|--.*|/\*(?s:.*?)\*/)*){101}`)
+	// It takes Unicode's spaces, those of no width too, for plain ones.
+	deeplyNested = regexp.MustCompile(`(?:(?:[(+~@!]|-[^-]|-/\*(?s:.*?)\*/)(?:[\s\v\p{Z}\p{Cf}]|--.*|/\*(?s:.*?)\*/)*){101}`)
 )
 
 // Confine fails unless the text is one SELECT that reads nothing but the mart's
@@ -78,7 +79,9 @@ func confined(ctx context.Context, r mart.Reader, sql string) (*Query, error) {
 		return nil, err
 	}
 	q := queries[0]
-	if q.Err != nil {
+	if errors.Is(q.Err, errNoSelect) {
+		return nil, errors.New("query takes one SELECT statement, and cannot change the mart; in a PIVOT, list the values with IN")
+	} else if q.Err != nil {
 		return nil, q.Err
 	}
 	var untyped any

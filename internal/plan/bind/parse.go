@@ -33,6 +33,8 @@ type Query struct {
 	mentions map[string]int // how often each name stands in a FROM clause
 }
 
+var errNoSelect = errors.New("its SQL must be one SELECT statement; in a PIVOT, list the values with IN")
+
 // Parse parses statements, all in one call of DuckDB.
 func Parse(ctx context.Context, r mart.Reader, texts ...string) ([]*Query, error) {
 	if len(texts) == 0 {
@@ -68,7 +70,7 @@ func (q *Query) read(serialized []byte) error {
 		before := string([]rune(q.SQL)[:min(at, len([]rune(q.SQL)))])
 		return fmt.Errorf("%s, in line %d of its SQL", parsed.Message, strings.Count(before, "\n")+1)
 	case parsed.Error || len(parsed.Statements) != 1:
-		return errors.New("its SQL must be one SELECT statement; in a PIVOT, list the values with IN")
+		return errNoSelect
 	}
 	q.syntax = parsed.Statements[0].Node
 	var untyped any // so that no construct, known to this package or not, can hide a table
@@ -94,19 +96,29 @@ func (q *Query) survey(value any, ctes []string) (err error) {
 	for _, entry := range entries {
 		cte, _ := entry.(map[string]any)
 		err = errors.Join(err, q.survey(cte["value"], ctes))
-		ctes = append(slices.Clip(ctes), strings.ToLower(text(cte, "key")))
+		ctes = append(slices.Clip(ctes), foldASCII(text(cte, "key")))
 	}
 	err = errors.Join(err, q.note(node, ctes))
 	for _, key := range slices.Sorted(maps.Keys(node)) {
 		inScope := ctes
 		if recursive := text(node, "cte_name"); recursive != "" && key == "right" {
-			inScope = append(slices.Clip(ctes), strings.ToLower(recursive))
+			inScope = append(slices.Clip(ctes), foldASCII(recursive))
 		}
 		if key != "cte_map" {
 			err = errors.Join(err, q.survey(node[key], inScope))
 		}
 	}
 	return err
+}
+
+// foldASCII ignores letter case as DuckDB does in names. Unicode's rules would make an i of İ, and so a CTE of a table.
+func foldASCII(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'A' && r <= 'Z' {
+			return r - 'A' + 'a'
+		}
+		return r
+	}, name)
 }
 
 func text(node map[string]any, key string) string {
@@ -135,7 +147,8 @@ func (q *Query) note(node map[string]any, ctes []string) error {
 	if schema != "" && schema != "main" && schema != "recurring" {
 		name = schema + "." + name
 	}
-	if (schema == "main" || !slices.Contains(ctes, strings.ToLower(name))) && !slices.Contains(q.Tables, name) {
+	isCTE := (schema == "" || schema == "recurring") && slices.Contains(ctes, foldASCII(name))
+	if !isCTE && !slices.Contains(q.Tables, name) {
 		q.Tables = append(q.Tables, name)
 	}
 	return nil
