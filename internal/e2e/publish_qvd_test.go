@@ -142,3 +142,13 @@ func TestStartingQVDIsContinuedOnceItIsLoaded(t *testing.T) {
 		t.Errorf("it holds %v", got)
 	}
 }
+
+func TestPublishedQVDReadsBackToTheMicrosecond(t *testing.T) {
+	t.Parallel()
+	const entity = `entities: {v: {sql: "select timestamp '2024-02-29 23:59:59.99998' + to_microseconds(range) as ts, ts::time as clock from range(40)"}}` + "\n"
+	p := harness.New(t, entity+"publish: {qlik: {to: v.qvd, objects: [v]}}")
+	p.Refresh()
+	p.Define(entity + "tables: {again: {file: v.qvd}}")
+	p.Refresh()
+	p.Expect("from again", p.Rows("from v")...)
+}

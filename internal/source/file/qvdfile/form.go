@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 	"unicode"
 
 	"tidemark/internal/qvd"
@@ -96,8 +97,24 @@ func (c column) formOfDays(s *qvd.Symbol) form {
 		return timestamp // Qlik's Time() hides the date, and keeps it
 	case c.numbers == timestamp && withinDay && cell.ClassOf(string(s.Text)) == cell.Clock:
 		return clock
+	case c.numbers == timestamp && textIsFiner(s, time.DateOnly+" "+time.TimeOnly, cell.SerialMicros(s.Number)):
+		return spelled
+	case c.numbers == clock && textIsFiner(s, time.TimeOnly, cell.SerialMicros(s.Number)):
+		return spelled
 	}
 	return c.numbers
+}
+
+// textIsFiner reports whether a dual's text has the microseconds that are lost as its number is rounded to a millisecond.
+func textIsFiner(s *qvd.Symbol, layout string, micros int64) bool {
+	if digits := len(s.Text) - len(layout) - len("."); digits <= 3 || digits > 6 || micros%1000 != 0 || s.Text[len(layout)] != '.' {
+		return false
+	}
+	shown, err := time.Parse(layout, string(s.Text))
+	if layout == time.TimeOnly {
+		shown = shown.AddDate(1899, 11, 29) // day zero
+	}
+	return err == nil && shown.Sub(time.UnixMicro(micros)).Abs() <= 10*time.Microsecond
 }
 
 // formOfDigits knows a dual whose text is its number as a program would write it, so not 007 or 845E84.
