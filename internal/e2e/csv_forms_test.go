@@ -175,3 +175,10 @@ func TestCSVKeys(t *testing.T) {
 	p.Counts(refreshCSV(p, "1|23|1", "12|4|0", "b|NULL|2", "c|1|NULL"), 2, 0, 1)
 	expectCSVColumns(p, "a VARCHAR, b BIGINT, at BIGINT")
 }
+
+func TestCaptionsAsWideAsTheTableAreATitle(t *testing.T) {
+	t.Parallel()
+	p := csvProject(t, "t.csv")
+	p.Write("t.csv", "Generated:,2024-01-02\nOwner:,Ann\n\nid,v\n1,a\n2,b\n")
+	refreshCSV(p, "1|a", "2|b")
+}

@@ -37,6 +37,11 @@ func (r TopRow) distinct() int {
 	return len(slices.DeleteFunc(cells, func(text string) bool { return text == "" }))
 }
 
+// isCaption reports whether a row is a label and its value, as "Owner:" and "Ann" are.
+func (r TopRow) isCaption() bool {
+	return r.Width() == 2 && strings.HasSuffix(r.Cells[0], ":") && !strings.HasSuffix(r.Cells[1], ":")
+}
+
 // Header is where a table starts among the top rows, and its columns' names.
 type Header struct {
 	Names []string
@@ -101,13 +106,13 @@ func skipTitle(rows []TopRow) int {
 func isHeaderBelowTitle(title, table []TopRow) bool {
 	header := table[0]
 	names := header.distinct()
+	_, contrast := compareWithBelow(table)
 	isNarrower := func(r TopRow) bool {
-		return len(r.Cells) < header.Width() && r.distinct() < names || 2*r.distinct() <= names
+		return len(r.Cells) < header.Width() && r.distinct() < names || 2*r.distinct() <= names || r.isCaption() && !header.isCaption() && contrast
 	}
 	if names < 2 || !all(title, isNarrower) || !all(header.Cells, isName) {
 		return false
 	}
-	_, contrast := compareWithBelow(table)
 	if contrast || header.AfterGap && len(table) > 1 {
 		return true
 	}
