@@ -102,6 +102,9 @@ func TestOutputNeverOverwritesWhatTheProjectReads(t *testing.T) {
 		p.Define("tables: {t: {file: in/t.csv}, g: {file: more/*.csv}, d: {file: deep/**/*.parquet}, '..': {file: in/t.csv}}\npublish: {o: {" + output + ", objects: [t]}}")
 		p.Run("refresh").Fails(t, 2, "tidemark.yaml:2", want)
 	}
+	p.Must(os.Symlink("in/t.csv", p.Path("linked.csv")))
+	p.Define("tables: {t: {file: 'link*.csv'}}\npublish: {o: {to: in/t.csv, objects: [t]}}")
+	p.Run("refresh").Fails(t, 1, "the table t reads as")
 }
 
 func TestPartitionsStayInTheirFolderAndOnlyTouchedOnesChange(t *testing.T) {

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"tidemark/internal/load"
 	"tidemark/internal/mart"
@@ -68,6 +71,9 @@ func (o Output) plan(ctx context.Context, purpose Purpose, objects []string, who
 	if err := v.guardStartingFiles(purpose); err != nil {
 		return v, err
 	}
+	if err := v.guardLinkedFiles(purpose, objects); err != nil {
+		return v, err
+	}
 	if v.session, err = o.Target.Open(ctx, purpose); err != nil {
 		return v, err
 	}
@@ -98,6 +104,29 @@ func (v *visit) guardStartingFiles(purpose Purpose) error {
 	for _, t := range v.Loader.Project.Tables {
 		if purpose != Look && t.StartFrom != nil && !v.states[t.Name].Started && v.Writes(t.StartFrom.File) {
 			return fmt.Errorf("it would write %s, from which the table %s has yet to start; run `tidemark refresh %[2]s` first", t.StartFrom.File, t.Name)
+		}
+	}
+	return nil
+}
+
+// guardLinkedFiles keeps the output off a file that a table's glob reaches through a link, which
+// the project's own check of paths cannot see. It lists files only before it first replaces one.
+func (v *visit) guardLinkedFiles(purpose Purpose, objects []string) error {
+	if purpose == Look || v.Format == "" {
+		return nil
+	}
+	for _, name := range objects {
+		existing, err := os.Lstat(v.Path(name))
+		if err != nil || !existing.Mode().IsRegular() || v.positions[name].Seal != "" {
+			continue
+		}
+		for _, t := range v.Loader.Project.Tables {
+			paths, _ := doublestar.FilepathGlob(t.File, doublestar.WithNoFollow(), doublestar.WithCaseInsensitive()) // a refresh reports a bad glob
+			for _, path := range paths {
+				if read, err := os.Stat(path); err == nil && os.SameFile(read, existing) {
+					return fmt.Errorf("it would write %s, which the table %s reads as %s; choose another place", v.Path(name), t.Name, path)
+				}
+			}
 		}
 	}
 	return nil
