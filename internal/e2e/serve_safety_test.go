@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"tidemark/internal/testkit/harness"
 )
@@ -142,5 +144,20 @@ func TestServeOverTLSEndsCleanlyOnSIGTERM(t *testing.T) {
 			t.Errorf("%v: %v", signal, err)
 		}
 		p.Refresh() // also past what a killed server left
+	}
+}
+
+func TestClientThatStopsReadingIsDropped(t *testing.T) {
+	p := newOneTable(t, "")
+	s := p.Serve("--query-time", "500ms")
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+"/api/v1/query", strings.NewReader(asJSON("sql", "select repeat('x', 30000000)")))
+	p.Must(err)
+	request.Header = http.Header{"Authorization": {"Bearer " + s.Token}, "Accept": {"application/x-ndjson"}}
+	response, err := http.DefaultClient.Do(request)
+	p.Must(err)
+	defer response.Body.Close()
+	time.Sleep(2 * time.Second)
+	if rest, _ := io.ReadAll(response.Body); len(rest) > 30_000_000 {
+		t.Error("the server waited for the client")
 	}
 }

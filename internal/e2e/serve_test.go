@@ -145,3 +145,15 @@ func TestSchedulesFollowTheProjectFile(t *testing.T) {
 		t.Errorf("idle runs fill the log: %s", log)
 	}
 }
+
+func TestRenamedObjectIsNotLoadedAgainByThePreviousProject(t *testing.T) {
+	p := newOneTable(t, "")
+	p.Define("tables:\n  t: {file: t.csv}\ngroups:\n  g: {refresh: [t]}\n")
+	p.Refresh()
+	s := p.Serve()
+	p.OK("rename", "t", "u")
+	s.Answers("POST /api/v1/refresh?wait=true", `{"group": "g"}`, 200, `"failed"`, "renamed to u")
+	p.Define("tables:\n  u: {file: t.csv}\n")
+	p.Refresh()
+	p.Expect("show tables", "u")
+}

@@ -39,12 +39,13 @@ type Engine struct {
 	user     string    // for the log
 	confined bool      // its SQL comes from afar
 	sources  *sync.Map // by name; a source remembers that it was reachable
+	renamed  *sync.Map // the new names of objects that this reading of the project has under their old ones
 }
 
 // New reads the project in a folder. It reaches neither the mart nor a source.
 func New(dir string, backends Backends) (*Engine, error) {
 	p, err := project.Load(dir)
-	return &Engine{backends: backends, project: p, sources: new(sync.Map)}, err
+	return &Engine{backends: backends, project: p, sources: new(sync.Map), renamed: new(sync.Map)}, err
 }
 
 // access is what an operation does to the mart.

@@ -147,7 +147,11 @@ func (e *Engine) Rename(ctx context.Context, r RenameRequest) (record mart.Recor
 	err = e.withMart(ctx, writing, func(m mart.Mart) error {
 		return e.claim(ctx, []string{r.Name, r.To}, func() (err error) {
 			record, err = e.bareLoader(m).Rename(ctx, load.Request{Command: "rename " + r.Name + " " + r.To, User: e.user}, r.Name, r.To)
+			if err == nil {
+				e.renamed.Delete(r.To)
+			}
 			if err == nil && unknown == nil && free != nil {
+				e.renamed.Store(defined, r.To)
 				err = e.project.RenameObject(defined, r.To)
 				record.Objects[0].Notes = []string{"renamed in the project file too; SQL and lists that mention " + defined + " are yours to change"}
 			}

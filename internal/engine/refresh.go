@@ -70,6 +70,12 @@ func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, w Watcher) (reco
 // commit runs a batch once its objects are free, and then publishes them.
 func (e *Engine) commit(ctx context.Context, l *load.Loader, request load.Request, run func(context.Context, load.Request) (mart.Record, error)) (record Refreshed, err error) {
 	err = e.claim(ctx, nodeNames(request.Objects), func() (err error) {
+		// A server keeps the previous project while the file is broken, and would load the old name anew, without its history.
+		for _, node := range request.Objects {
+			if to, ok := e.renamed.Load(node.Name); ok {
+				return project.Problemf("%s has been renamed to %s; change what still mentions it in the project file", node.Name, to)
+			}
+		}
 		record.Record, err = run(ctx, request)
 		return err
 	})

@@ -172,7 +172,11 @@ func (c *call) stream(run work) {
 	out := newEventWriter(c.w)
 	ctx, watcher := c.r.Context(), out.watcher()
 	if c.class != engine.Works {
-		out.end(run(ctx, watcher))
+		result, err := run(ctx, watcher)
+		if roleOf(c.r) != commandLine { // whose reader may be a pager
+			_ = out.control.SetWriteDeadline(time.Now().Add(answerWait))
+		}
+		out.end(result, err)
 		return
 	}
 	j := c.jobs.add(ctx, c.name, c.subject)
