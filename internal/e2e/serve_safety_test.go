@@ -35,7 +35,8 @@ func TestSQLOverHTTPOnlyReadsTheMart(t *testing.T) {
 		"delete from t", "select 1; drop table t", "with d as (delete from t returning *) from d", "set threads = 1", "copy t to '" + written + "'", "attach '" + written + "'",
 		"from '" + file + "'", "from read_csv('" + file + "')", "select (select content from read_text('" + file + "'))", "summarize '" + file + "'", "describe '" + file + "'",
 		`from "` + strings.TrimSuffix(file, ".csv") + `".csv`, `with "` + file + `" as (from "` + file + `") from "` + file + `"`, "from glob('*')",
-		`with "` + file + `" as (select 1) from "` + strings.TrimSuffix(file, ".csv") + `".csv`, `with "pg_settİngs" as (select 1) from pg_settings`,
+		`with "` + file + `" as (select 1) from "` + strings.TrimSuffix(file, ".csv") + `".csv`, `with "` + file + `" as (select 1) from (summarize "` + file + `")`,
+		`with "pg_settİngs" as (select 1) from pg_settings`,
 		"from query('from t')",
 		"select json_serialize_plan('from t')", "from enable_logging()", "select setseed(1)", "from checkpoint()", "from duckdb_settings()", "from t, lateral (from sniff_csv('" + file + "'))",
 	} {

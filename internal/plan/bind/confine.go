@@ -103,6 +103,9 @@ func onlyReads(value any) error {
 			return errors.New("SQL sent to the server can only read")
 		case function != "" && (!deterministic(function, 2) && !harmlessFunctions[function] || text(node, "catalog") != ""):
 			return fmt.Errorf("SQL sent to the server cannot call %s()", function)
+		case node["value"] != nil && strings.Contains(text(node, "key"), "."):
+			// Wherever DuckDB did not find such a CTE in scope, it would read the file of that name.
+			return fmt.Errorf("SQL sent to the server cannot name a CTE %q; leave out the dot", text(node, "key"))
 		case kind == "BASE_TABLE" && (text(node, "catalog_name") != "" || text(node, "schema_name") == "recurring"),
 			kind == "SHOW_REF" && table != "" && !strings.EqualFold(strings.Trim(table, `"`), "tables"):
 			return fmt.Errorf("SQL sent to the server cannot name %s in this way", table)
