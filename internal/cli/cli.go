@@ -48,7 +48,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer, backends
 		return int(code)
 	}
 	if !a.started {
-		a.say("error: %v\nRun `%s --help` for its usage.", err, command.CommandPath())
+		a.say("error: %v\nRun `%s --help` for its usage.", project.WithoutPasswords(err.Error()), command.CommandPath())
 		return exitUsage
 	}
 	if problems, mendable := errors.AsType[project.Problems](err); mendable {

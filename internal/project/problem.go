@@ -64,6 +64,7 @@ func (p places) problem(path []string, message string) Problem {
 	if len(path) > 0 {
 		problem.Message = strings.Join(path, ".") + ": " + message
 	}
+	problem.Message = WithoutPasswords(problem.Message)
 	for ; len(path) > 0 && problem.Line == 0; path = path[:len(path)-1] {
 		problem.Line = p.lines[strings.Join(path, pathSeparator)]
 	}

@@ -15,8 +15,20 @@ var (
 	// The last @ ends the password, so one that was not percent-encoded is covered too.
 	userPassword  = regexp.MustCompile(`^([^:]+://[^:/?@]*:)([^?]+|[^/]+)(@[^@/?]*(?:[/?].*)?)$`)
 	paramPassword = regexp.MustCompile(`(?i)[?&](\w*password)=([^&]+)`)
+	quotedURL     = regexp.MustCompile(`(://[^\s:/?@]*:)\S+@|(?i)([?&]\w*password=)[^&\s"]+`)
 	notInVariable = regexp.MustCompile(`[^a-z0-9]+`)
 )
+
+// WithoutPasswords masks those of the URLs that a message quotes because they stood in the wrong place.
+func WithoutPasswords(message string) string {
+	return quotedURL.ReplaceAllStringFunc(message, func(found string) string {
+		parts := quotedURL.FindStringSubmatch(found)
+		if parts[1] != "" {
+			return parts[1] + "***@"
+		}
+		return parts[2] + "***"
+	})
+}
 
 // DraftSource turns a URL as typed into a source for a project file in dir, in
 // which each password is a ${NAME}. It also returns the URL to connect with.
