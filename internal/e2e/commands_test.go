@@ -166,3 +166,23 @@ func TestMakingATableStaticSparesItsKeptRows(t *testing.T) {
 	p.Define("tables: {t: {file: t.csv, key: id}}")
 	p.Counts(p.Refresh()["t"], 0, 0, 1)
 }
+
+func TestMisplacedURLShowsNoPassword(t *testing.T) {
+	p := newOneTable(t, "")
+	p.Define("tables: {t: {query: select 1, source: 'postgres:///d?password=hunter2'}}")
+	for _, result := range []harness.Result{p.Run("init", "postgres://u:hunter2@/d"), p.Run("check")} {
+		if result.Fails(t, 2, "***"); strings.Contains(result.Stderr, "hunter2") {
+			t.Error(result.Stderr)
+		}
+	}
+}
+
+func TestBatchesIsARemedyForALoadedTable(t *testing.T) {
+	p := newOneTable(t, "mode: append")
+	p.Refresh()
+	p.Write("t.csv", "id,v\n2,b\n3,c\n")
+	p.Run("refresh").Fails(t, 1, "batches: true")
+	p.Define("tables: {t: {file: t.csv, mode: append, batches: true}}")
+	p.Counts(p.Refresh()["t"], 2, 0, 0)
+	p.Counts(p.Refresh()["t"], 0, 0, 0)
+}

@@ -69,7 +69,9 @@ func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load
 	switch {
 	case err != nil || read.Extent != source.Whole && read.Staged.Rows+read.Deleted.Rows == 0:
 	case g.judgedByContents() && read.Extent == source.Whole:
-		previous := apply.Contents{Relation: c.previous, Partial: g.held.Contents.Partial, Batches: g.table.Batches && !g.redefined && !g.held.Partial}
+		batches := g.table.Batches && !g.redefined && !g.held.Partial && len(g.held.Key) == 0
+		// A file's batches are told by its position. A database's contents are partial only from before `batches` was set.
+		previous := apply.Contents{Relation: c.previous, Partial: g.held.Contents.Partial && (!batches || g.table.File == ""), Batches: batches}
 		c.difference, c.newBatch, err = read.CompareContents(ctx, w, previous)
 	case read.Mode == project.Append && len(read.Key) > 0:
 		if c.difference, err = read.Compare(ctx, w); err == nil {

@@ -206,6 +206,7 @@ func (l *Loader) definition(t *project.Table) string {
 	}
 	deciding := *LimitedTable(t, sqltext.Standard)
 	deciding.Name, deciding.File, deciding.Gates, deciding.AllowEmpty = "", file, nil, false
+	deciding.Batches = false // it only judges the next change, and is the remedy for one that cannot be judged
 	deciding.Storage, deciding.StartFrom = project.Storage{LoadedAt: t.LoadedAt}, nil
 	encoded, _ := json.Marshal(deciding) // plain data cannot fail
 	var settings map[string]json.RawMessage

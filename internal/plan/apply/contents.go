@@ -26,9 +26,9 @@ func (r Read) CompareContents(ctx context.Context, w mart.Workspace, previous Co
 	added := fmt.Sprintf("SELECT * FROM %s AS s WHERE %s > 0", against.Name, mart.Weight)
 	switch {
 	case against.Empty(), against.Removed == 0 && (!previous.Batches || r.Deleted.Rows > 0):
+	case shared > 0 && against.Added == 0 && previous.Partial:
 	case shared == 0, previous.Batches:
 		added, newBatch = r.plus(r.Staged), true
-	case against.Added == 0 && previous.Partial:
 	default:
 		return d, false, fmt.Errorf("the source holds %d of its previous %d rows and %d others, so its new rows cannot be told from those already loaded; "+
 			"name a `key` or a `cursor`, or set `batches: true` if every changed content is a whole new batch",
