@@ -51,12 +51,12 @@ func (b *bench) cubes() {
 		{"a level of 1.5 M members", "per_order", "year(o_orderdate), n_name, l_orderkey", "sum(revenue)", 0},
 	} {
 		b.compare("cube query, "+c.name, nil, func() sample {
-			return timed(func() {
+			return meanOf(20, func() {
 				check(e.Cube(context.Background(), engine.CubeRequest{Name: c.cube, Question: engine.Question{By: []string{"year", "n_name"}}}, discard{}))
 			})
 		}, side{"GROUP BY on the fact", c.target, func() sample {
 			request := engine.QueryRequest{SQL: "select year(o_orderdate), n_name, " + c.measures + " from fact group by 1, 2 order by 1, 2"}
-			return timed(func() { check(e.Query(context.Background(), request, discard{})) })
+			return meanOf(20, func() { check(e.Query(context.Background(), request, discard{})) })
 		}})
 		m.refresh(false, c.cube)
 		for _, keys := range pg.changedKeys() {

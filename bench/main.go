@@ -84,7 +84,7 @@ type sample struct {
 }
 
 func (s sample) String() string {
-	text := fmt.Sprintf("%.3f s", s.wall.Seconds())
+	text := fmt.Sprintf("%.3g s", s.wall.Seconds())
 	if s.memory > 0 {
 		text += fmt.Sprintf(", %d MB", s.memory>>20)
 	}
@@ -95,6 +95,16 @@ func timed(work func()) sample {
 	start := time.Now()
 	work()
 	return sample{wall: time.Since(start)}
+}
+
+// meanOf times work that is too quick to time once.
+func meanOf(times int, work func()) sample {
+	total := timed(func() {
+		for range times {
+			work()
+		}
+	})
+	return sample{wall: total.wall / time.Duration(times)}
 }
 
 // side is something to compare with.

@@ -56,16 +56,6 @@ func (s *served) get(operation string) []byte {
 	return body
 }
 
-// meanOf times work that is too quick to time once.
-func meanOf(times int, work func()) sample {
-	total := timed(func() {
-		for range times {
-			work()
-		}
-	})
-	return sample{wall: total.wall / time.Duration(times)}
-}
-
 func (b *bench) servedCube() {
 	pg := b.pg(lineitem, orders, customer, nation)
 	star := pg.yaml(strings.ReplaceAll(starYAML, "mode: upsert, cursor: updated_at", "capture: log") + sumsYAML)

@@ -44,6 +44,7 @@ func TestCSVOrdinaryFiles(t *testing.T) {
 		"quoted":             {content: `"` + strings.TrimSuffix(with(",", `","`, "\n", "\"\n\""), `"`)},
 		"trailing separator": {content: with("\n", ",\n")},
 		"empty rows":         {content: "\n" + with("\n", "\n\n  \n,,,\n")},
+		"joined files":       {content: with("\n2", "\n\ufeffid,name,amount,day\n2")},
 		"title":              {content: "Sales, March\n\n" + with(",", ";")},
 		"padded title":       {content: "Sales,,,\nExported,2024-01-01,,\n" + cleanCSV},
 		"named header":       {"a,b,c,d\n" + cleanCSV, "header: 2"},

@@ -163,6 +163,9 @@ func (t *top) finish(headerOption string) (format.Contents, error) {
 	notes, err := t.header.Check(t.rows, headerOption)
 	if t.header.Row >= 0 {
 		c.layout.Start = t.ends[t.header.Row]
+		if header := t.rows[t.header.Row]; header.Width() > 1 {
+			c.named = header.Cells[:header.Width()]
+		}
 	}
 	c.layout.Names, c.layout.Notes = t.header.Names, append(notes, t.Notes()...)
 	c.layout.Resumes = fmt.Sprintf("%c %d %q", t.delimiter, c.layout.Start, c.layout.Names)

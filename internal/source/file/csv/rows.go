@@ -19,6 +19,7 @@ type contents struct {
 	*text.File
 	dialect
 	layout format.Layout
+	named  []string // the header's cells, where it has enough to be told from data
 }
 
 func (c *contents) Layout() format.Layout { return c.layout }
@@ -52,7 +53,7 @@ func (r *rows) Next() (*format.Row, error) {
 	for {
 		err := s.scan()
 		if err == nil {
-			if isBlank(s.row.Cells) {
+			if isBlank(s.row.Cells) || r.contents.repeatsHeader(s.row.Cells) {
 				continue
 			}
 			if err = r.contents.Check(s.raw); err == nil && len(s.row.Cells) != width {
@@ -89,6 +90,19 @@ func (r *rows) isUnfinished(err error) bool {
 func isBlank(cells []format.Cell) bool {
 	for i := range cells {
 		if len(cells[i].Text) > 0 || cells[i].Quoted {
+			return false
+		}
+	}
+	return true
+}
+
+// repeatsHeader finds the seams of files that were joined end to end.
+func (c *contents) repeatsHeader(cells []format.Cell) bool {
+	if len(c.named) == 0 || len(cells) < len(c.named) {
+		return false
+	}
+	for i, name := range c.named {
+		if string(bytes.TrimPrefix(cells[i].Text, []byte("\ufeff"))) != name {
 			return false
 		}
 	}
