@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -185,4 +186,23 @@ func TestCSVBatches(t *testing.T) {
 	refreshCSV(p, "1", "1", "23", "1")
 	p.Write("b.csv", "n\n1\n4\n")
 	refreshCSV(p, "1", "1", "23", "1", "1", "4")
+}
+
+// A table of this size is set against its file in slices.
+func TestLargeRewrittenFileGivesJustItsChanges(t *testing.T) {
+	p := newOneTable(t, "")
+	p.Define("tables: {keyed: {file: t.csv, key: id}, bag: {file: t.csv}}")
+	var rows []byte
+	for id := range int64(1_000_000) {
+		rows = append(strconv.AppendInt(rows, id+10, 10), ",a\n"...)
+	}
+	p.Write("t.csv", "id,v\n1,a\n2,a\n3,a\n,a\n"+string(rows))
+	p.Refresh()
+	p.Write("t.csv", "id,v\n1,b\n3,a\n4,\n,c\n"+string(rows))
+	loads := p.Refresh()
+	p.Counts(loads["keyed"], 1, 2, 1)
+	p.Counts(loads["bag"], 3, 0, 3)
+	for _, table := range []string{"keyed", "bag"} {
+		p.Expect("select count(*), sum(id) filter (id < 10), string_agg(v, '' order by v) filter (v <> 'a') from "+table, "1000004|8|bc")
+	}
 }

@@ -45,7 +45,7 @@ func (r Read) difference(ctx context.Context, w mart.Workspace, signed ...string
 func (r Read) Compare(ctx context.Context, w mart.Workspace) (mart.Difference, error) {
 	switch {
 	case r.Extent == source.Whole && !r.Mode.KeepsRows():
-		return r.difference(ctx, w, r.plus(r.Staged), r.minus(r.Held))
+		return r.replaceAll(ctx, w)
 	case len(r.Key) > 0 && r.Mode == project.Append:
 		return r.newKeys(ctx, w)
 	case len(r.Key) > 0:
@@ -59,6 +59,30 @@ func (r Read) Compare(ctx context.Context, w mart.Workspace) (mart.Difference, e
 	}
 	surplus := mart.Net(r.Columns, r.plus(r.Staged), r.signed("-1", held), r.plus(r.Deleted))
 	return r.difference(ctx, w, fmt.Sprintf("SELECT * FROM (%s) AS s WHERE %s > 0", surplus, mart.Weight), r.minus(r.Deleted))
+}
+
+// Netting holds every row that it is given, so a large table is netted in slices. Each costs a scan.
+const (
+	sliceRows = 500_000
+	maxSlices = 8
+)
+
+// replaceAll sets the staged rows against all the held ones.
+func (r Read) replaceAll(ctx context.Context, w mart.Workspace) (mart.Difference, error) {
+	slices := min(min(r.Staged.Rows, r.Held.Rows)/sliceRows, maxSlices)
+	if slices < 2 {
+		return r.difference(ctx, w, r.plus(r.Staged), r.minus(r.Held))
+	}
+	var netted []string
+	for slice := range slices {
+		where := fmt.Sprintf(" WHERE hash(%s) %% %d = %d", sqltext.Columns("t", r.Identifying()), slices, slice)
+		part, err := w.Compute(ctx, mart.Net(r.Columns, r.plus(r.Staged)+where, r.minus(r.Held)+where))
+		if err != nil {
+			return mart.Difference{}, err
+		}
+		netted = append(netted, r.signed("t."+mart.Weight, part.Name+" AS t"))
+	}
+	return r.difference(ctx, w, netted...)
 }
 
 // semiJoin is a FROM clause for the rows of a large relation, called t, that match a small one.
