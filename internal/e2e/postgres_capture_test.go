@@ -62,11 +62,7 @@ func TestPostgresCapture(t *testing.T) {
 
 // capture defines tables, each given as `name: {settings}`, with the method.
 func (c capturing) capture(url string, tables ...string) {
-	var captured []string
-	for _, table := range tables {
-		captured = append(captured, strings.TrimSuffix(table, "}")+", capture: "+c.by+"}")
-	}
-	c.define(url, captured...)
+	c.define(url, withCapture(c.by, tables)...)
 }
 
 func (c capturing) start(setup string, tables ...string) {
@@ -80,13 +76,7 @@ func (c capturing) start(setup string, tables ...string) {
 // captured is step, in which every table must be read by the method, with nothing to remark.
 func (c capturing) captured(sql string) map[string]mart.Load {
 	c.Helper()
-	loads := c.step(sql)
-	for _, load := range loads {
-		if load.Method != c.by || load.Notes != nil {
-			c.Errorf("after %s\n%s was read by %s: %q", sql, load.Name, load.Method, load.Notes)
-		}
-	}
-	return loads
+	return allCaptured(c, c.by, sql, c.step(sql))
 }
 
 func (c capturing) noted(load mart.Load, parts ...string) {

@@ -86,11 +86,7 @@ func TestSQLCapture(t *testing.T) {
 
 // capture defines tables, each given as `name: {settings}`, with the method.
 func (c sqlCapture) capture(url string, tables ...string) {
-	var captured []string
-	for _, table := range tables {
-		captured = append(captured, strings.TrimSuffix(table, "}")+", capture: "+c.by+"}")
-	}
-	c.define(url, captured...)
+	c.define(url, withCapture(c.by, tables)...)
 }
 
 func (c sqlCapture) begin(setup string, tables ...string) {
@@ -104,13 +100,7 @@ func (c sqlCapture) begin(setup string, tables ...string) {
 // captured is step, in which every table must be read by the method, with nothing to remark.
 func (c sqlCapture) captured(sql string) map[string]mart.Load {
 	c.Helper()
-	loads := c.step(sql)
-	for _, load := range loads {
-		if load.Method != c.by || load.Notes != nil {
-			c.Errorf("after %s\n%s was read by %s: %q", sql, load.Name, load.Method, load.Notes)
-		}
-	}
-	return loads
+	return allCaptured(c, c.by, sql, c.step(sql))
 }
 
 func (c sqlCapture) noted(load mart.Load, parts ...string) {
