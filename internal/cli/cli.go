@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/user"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -80,14 +79,8 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "report as JSON")
 	root.AddCommand(a.initCommand(), a.checkCommand(), a.refreshCommand(), a.statusCommand(), a.explainCommand(), a.logCommand(), a.queryCommand(), a.cubeCommand(), a.archiveCommand(),
 		a.verifyCommand(), a.backfillCommand(), a.pruneCommand(), a.resetCommand(), a.renameCommand(), a.dropCommand(), a.captureCommand(), a.publishCommand(), a.serveCommand())
+	root.AddCommand(a.backupCommand(), a.versionCommand())
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return "unknown"
 }
 
 // say writes a message for the user.

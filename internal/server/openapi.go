@@ -21,6 +21,9 @@ func (s *server) describe() object {
 		"summary": "Whether the server runs", "security": []object{}, "responses": object{"200": object{"description": "It does"}},
 	}}}
 	for _, e := range s.endpoints {
+		if e.needs == commandLine { // no part of the API
+			continue
+		}
 		if paths[e.path] == nil {
 			paths[e.path] = object{}
 		}

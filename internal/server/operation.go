@@ -68,6 +68,16 @@ func offer[Request, Result any](s *server, op engine.Operation[Request, Result])
 	s.endpoints = append(s.endpoints, e)
 }
 
+// offerToOwner offers an operation that writes where its request says. Only the
+// command line may ask, whose user could write there with the server's own rights.
+func offerToOwner[Request, Result any](s *server, op engine.Operation[Request, Result]) {
+	first := len(s.endpoints)
+	offer(s, op)
+	for i := first; i < len(s.endpoints); i++ {
+		s.endpoints[i].needs = commandLine
+	}
+}
+
 func decode[Request any](w http.ResponseWriter, r *http.Request, request *Request) (status int, err error) {
 	if r.Method != http.MethodPost {
 		if err = queryDecoder.Decode(request, r.URL.Query()); err != nil {

@@ -58,6 +58,7 @@ func (s *server) routes() http.Handler {
 	offer(s, engine.SaveCriteriaOp)
 	offer(s, engine.RemoveCriteriaOp)
 	offer(s, engine.AttachCriteriaOp)
+	offerToOwner(s, engine.BackupOp)
 
 	show(s, "server", "The server's version, and whether the project file is in use", s.info)
 	show(s, "schedules", "Each scheduled group, with its next run", func(*http.Request) []schedule.State {
@@ -75,11 +76,14 @@ func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
 	for _, e := range s.endpoints {
 		mux.HandleFunc(e.method+" "+e.path, func(w http.ResponseWriter, r *http.Request) {
-			if roleOf(r) < e.needs {
+			switch {
+			case roleOf(r) >= e.needs:
+				e.handle(w, r)
+			case e.needs == commandLine:
+				refuse(w, http.StatusForbidden, "no token allows this; run the command on the server's machine, as the mart's owner")
+			default:
 				refuse(w, http.StatusForbidden, "this token may only read")
-				return
 			}
-			e.handle(w, r)
 		})
 	}
 	outer := http.NewServeMux() // keeps the console from answering for a wrong method or path of the API

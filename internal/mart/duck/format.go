@@ -42,6 +42,10 @@ func (m *Mart) prepare(ctx context.Context, timeZone string) error {
 		return m.createBookkeeping(ctx)
 	}
 	if err != nil || len(rows) != 1 {
+		// A later format may differ in anything but where its number is.
+		if versions, _ := mart.Texts(ctx, m, "SELECT CAST(format_version AS VARCHAR) FROM _tidemark.mart"); len(versions) == 1 && m.refuseLater(versions[0][0]) != nil {
+			return m.refuseLater(versions[0][0])
+		}
 		return fmt.Errorf("the schema _tidemark in %s is not one that this Tidemark wrote; upgrade Tidemark, or restore the mart from a backup: %w", m.path, cmp.Or(err, errors.New("it has no format version")))
 	}
 	if err := m.checkFormat(ctx, rows[0], timeZone); err != nil || m.readOnly || rows[0][3] == "false" {
@@ -73,9 +77,16 @@ func (m *Mart) createBookkeeping(ctx context.Context) error {
 		bookkeeping, formatVersion, sqltext.String(m.timeZone)))
 }
 
-func (m *Mart) checkFormat(ctx context.Context, recorded []string, timeZone string) error {
-	if version, _ := strconv.Atoi(recorded[0]); version > formatVersion {
+func (m *Mart) refuseLater(recorded string) error {
+	if version, _ := strconv.Atoi(recorded); version > formatVersion {
 		return fmt.Errorf("the mart %s has format version %d, and this Tidemark knows only up to %d; upgrade Tidemark", m.path, version, formatVersion)
+	}
+	return nil
+}
+
+func (m *Mart) checkFormat(ctx context.Context, recorded []string, timeZone string) error {
+	if err := m.refuseLater(recorded[0]); err != nil {
+		return err
 	}
 	m.timeZone = recorded[1]
 	m.lastBatch, _ = strconv.ParseInt(recorded[2], 10, 64)

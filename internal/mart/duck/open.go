@@ -101,6 +101,8 @@ func (m *Mart) attach(ctx context.Context) error {
 		switch {
 		case err == nil:
 			return nil
+		case strings.Contains(err.Error(), "WAL does not match database file"):
+			return fmt.Errorf("%s.wal belongs to another mart, as when a backup has taken its place; move it away and run this again", m.path)
 		case !strings.Contains(err.Error(), "Could not set lock"):
 			return fmt.Errorf("open the mart %s: %w", m.path, err)
 		case time.Now().After(deadline):
@@ -126,12 +128,10 @@ func (m *Mart) createFile(ctx context.Context, conn *duckdb.Conn) error {
 	if err != nil {
 		return explain(err)
 	}
-	// A link, unlike a rename, cannot replace the mart of a run that was quicker.
-	err = os.Link(aside, m.path)
-	if err == nil || errors.Is(err, fs.ErrExist) {
-		return nil
+	if err := placeNew(aside, m.path); !errors.Is(err, fs.ErrExist) { // another run may have been quicker
+		return err
 	}
-	return os.Rename(aside, m.path) // the file system has no links
+	return nil
 }
 
 // explain adds the remedy to the errors that DuckDB reports without one.
