@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [trino]
+
 formatters:
   enable: [gofmt]
 
@@ -15,7 +18,7 @@ linters:
     depguard:
       rules:
         foundation:
-          files: ["**/internal/{schema,sqltext,suggest,project,duckdb,qvd}/**", "!$test"]
+          files: ["**/internal/{schema,sqltext,suggest,project,duckdb,qvd}/**", "**/internal/trino/**", "!$test"]
           list-mode: lax
           allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest]
           deny: &own [{pkg: tidemark/, desc: imports run from the upper layers to the lower}]
@@ -23,12 +26,12 @@ linters:
           files: ["**/internal/source/**", "!**/sourcetest/**", "!$test"]
           list-mode: lax
           allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/suggest, tidemark/internal/project,
-            tidemark/internal/duckdb, tidemark/internal/qvd, tidemark/internal/source]
+            tidemark/internal/duckdb, tidemark/internal/trino, tidemark/internal/qvd, tidemark/internal/source]
           deny: *own
         mart:
           files: ["**/internal/mart/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/duckdb, tidemark/internal/mart]
+          allow: [tidemark/internal/schema, tidemark/internal/sqltext, tidemark/internal/duckdb, tidemark/internal/trino, tidemark/internal/mart]
           deny: *own
         plan:
           files: ["**/internal/plan/**", "!$test"]

@@ -1,6 +1,6 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build demo test soak lint bench
+.PHONY: build demo test test-trino soak lint bench
 
 build: ## bin/tidemark
 	go build -o bin/tidemark ./cmd/tidemark
@@ -11,6 +11,11 @@ demo: build ## a load, a change and an incremental load, on the embedded mart
 test: ## installs the test servers if they are missing
 	@sh scripts/install-test-servers.sh
 	go test ./...
+
+test-trino: ## the Trino mart and source, on a cluster that it starts; RUN=regexp picks tests
+	@sh scripts/install-test-servers.sh
+	@sh scripts/install-trino.sh
+	go run ./internal/testkit/trinotest/with go test -tags trino -p 1 -count 1 -timeout 60m -run '$(or $(RUN),Trino)' ./internal/mart/iceberg/... ./internal/trino ./internal/e2e
 
 soak: ## the server under load, with the race detector
 	@sh scripts/install-test-servers.sh
