@@ -278,11 +278,11 @@ func (b binlogged) checking() {
 	}
 	b.OK("check")
 	b.db.Exec("insert into t values (9); flush logs")
-	if s := b.anyCapture().state("t"); s.LagBytes == 0 || s.RetainedBytes < s.LagBytes || s.Problems != nil {
+	if s := b.state("t"); s.LagBytes == 0 || s.RetainedBytes < s.LagBytes || s.Problems != nil {
 		b.Errorf("before the refresh: %+v", s)
 	}
 	b.logged("do 0")
-	if s := b.anyCapture().state("t"); s.LagBytes > 100 { // MariaDB logs a checkpoint some time after it starts a file
+	if s := b.state("t"); s.LagBytes > 100 { // MariaDB logs a checkpoint some time after it starts a file
 		b.Errorf("after the refresh: %+v", s)
 	}
 }

@@ -7,61 +7,11 @@ import (
 	"sync"
 	"testing"
 
-	"tidemark/internal/mart"
 	"tidemark/internal/source/sourcetest"
 	"tidemark/internal/testkit/harness"
 	"tidemark/internal/testkit/mysqltest"
 	"tidemark/internal/testkit/sandbox"
 )
-
-// sqlDatabase is a source that a test writes to.
-type sqlDatabase interface {
-	URL() string
-	Rows(statements string) [][]string
-}
-
-// sqlProject is a project whose source, db, is a database of its own.
-type sqlProject[D sqlDatabase] struct {
-	*harness.Project
-	db D
-}
-
-// sqlOn runs setup, and defines tables, each given as `name: {settings}`.
-func sqlOn[D sqlDatabase](t *testing.T, db D, setup string, tables ...string) sqlProject[D] {
-	t.Helper()
-	db.Rows(setup)
-	p := sqlProject[D]{harness.New(t, ""), db}
-	p.define(db.URL(), tables...)
-	return p
-}
-
-func (p sqlProject[D]) define(url string, tables ...string) {
-	p.Define(fmt.Sprintf("sources:\n  db: %q\ntables:\n  %s\n", url, strings.Join(tables, "\n  ")))
-}
-
-// step changes the source and refreshes.
-func (p sqlProject[D]) step(sql string) map[string]mart.Load {
-	p.Helper()
-	p.db.Rows(sql)
-	return p.Refresh()
-}
-
-// equals requires that tables of the mart hold what a relation of the source does.
-func (p sqlProject[D]) equals(relation string, names ...string) {
-	p.Helper()
-	want := harness.Lines(p.db.Rows("select * from " + relation))
-	for _, name := range names {
-		p.Expect("from "+name, want...)
-	}
-}
-
-// read requires a method, and that no more than so many rows reached the mart.
-func (p sqlProject[D]) read(load mart.Load, method string, atMost int64) {
-	p.Helper()
-	if load.Method != method || load.RowsRead > atMost {
-		p.Errorf("%s read %d rows by %s, want at most %d by %s\n%s", load.Name, load.RowsRead, load.Method, atMost, method, p.OK("explain", load.Name))
-	}
-}
 
 type myProject = sqlProject[*mysqltest.Database]
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"tidemark/internal/engine"
 	"tidemark/internal/mart"
 	"tidemark/internal/project"
 	"tidemark/internal/source/sourcetest"
@@ -77,16 +76,6 @@ func (c capturing) start(setup string, tables ...string) {
 func (c capturing) captured(sql string) map[string]mart.Load {
 	c.Helper()
 	return allCaptured(c, c.by, sql, c.step(sql))
-}
-
-func (c capturing) noted(load mart.Load, parts ...string) {
-	c.Helper()
-	harness.Contains(c, strings.Join(load.Notes, "\n"), parts...)
-}
-
-func (c capturing) state(name string) engine.CaptureState {
-	c.Helper()
-	return *harness.JSON[[]engine.Status](c.Project, "status", name)[0].Capture
 }
 
 func (c capturing) faults() {

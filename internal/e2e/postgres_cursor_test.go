@@ -17,7 +17,7 @@ var byStamp = []string{
 }
 
 // allStamped refreshes byStamp, by one method unless that is "", and requires each table to equal t.
-func (p pgProject) allStamped(method string) {
+func allStamped(p pgProject, method string) {
 	p.Helper()
 	for name, load := range p.Refresh() {
 		if p.equals("t", name); method != "" {
@@ -54,18 +54,18 @@ func TestPostgresLateCommits(t *testing.T) {
 	p.db.Exec("insert into t (v) values ('b')")
 	p.Refresh()
 	early.Exec("commit")
-	p.allStamped("")
+	allStamped(p, "")
 
 	early.Exec("begin") // fixes now(), and has no transaction id yet
 	late.Exec("begin; savepoint s; insert into t (v) values ('prepared'); release s")
 	p.db.Exec("insert into t (v) values ('c')")
-	p.allStamped("cursor")
+	allStamped(p, "cursor")
 	late.Exec("prepare transaction 'late'")
 	early.Exec("insert into t (v) values ('stamped long before'); commit")
-	p.allStamped("cursor")
+	allStamped(p, "cursor")
 	p.step("insert into t (v) values ('d')")
 	late.Exec("commit prepared 'late'")
-	p.allStamped("cursor")
+	allStamped(p, "cursor")
 }
 
 func TestPostgresLateCommitOnStandby(t *testing.T) {
@@ -83,7 +83,7 @@ func TestPostgresLateCommitOnStandby(t *testing.T) {
 	p.Refresh()
 	late.Exec("commit")
 	standby.CatchUp(t, primary)
-	p.allStamped("")
+	allStamped(p, "")
 	harness.Contains(t, p.OK("explain", "up"), "standby")
 }
 
@@ -123,7 +123,7 @@ func TestPostgresCursorUsesItsIndex(t *testing.T) {
 	p := newPG(t, stamped+"insert into t (at) select now() - g * interval '1 min' from generate_series(1, 50000) g", byStamp[0])
 	p.Refresh()
 	scans := func() string {
-		p.awaitSessions("true", 0) // a session reports its statistics as it ends
+		awaitSessions(p, "true", 0) // a session reports its statistics as it ends
 		return p.db.Value("select seq_tup_read from pg_stat_user_tables where relname = 't'")
 	}
 	before := scans()

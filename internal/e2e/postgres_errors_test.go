@@ -72,7 +72,7 @@ func TestPostgresDroppedConnection(t *testing.T) {
 	p.Refresh()
 	other := p.db.Session()
 	other.Exec("insert into t values (2); select pg_advisory_lock(1)")
-	done := p.refreshUntilBlocked()
+	done := refreshUntilBlocked(p)
 	other.Exec("select pg_terminate_backend(pid) from pg_stat_activity where usename = '" + p.db.Reader + "'")
 	other.Close()
 	result := <-done
@@ -86,7 +86,7 @@ func TestPostgresThatStaysDownGivesOneError(t *testing.T) {
 	p := pgOn(t, server.NewDatabase(t), pauseView+"create table t as select 1 as id", "a_pause: {from: pg.pause}", "t: {from: pg.t}")
 	p.Refresh()
 	p.db.Session().Exec("insert into t values (2); select pg_advisory_lock(1)")
-	done := p.refreshUntilBlocked()
+	done := refreshUntilBlocked(p)
 	server.Stop(t)
 	result := <-done
 	if result.Fails(t, 1, "error: a_pause, t: "); strings.Count(result.Stderr, "error:") != 1 {

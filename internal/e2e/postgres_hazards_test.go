@@ -77,7 +77,7 @@ func TestPostgresRelationsWithoutXmin(t *testing.T) {
 }
 
 // awaitSessions waits until so many of the reader's sessions meet a condition.
-func (p pgProject) awaitSessions(condition string, count int) {
+func awaitSessions(p pgProject, condition string, count int) {
 	p.Helper()
 	query := fmt.Sprintf("select count(*) from pg_stat_activity where usename = '%s' and %s", p.db.Reader, condition)
 	for deadline := time.Now().Add(time.Minute); p.db.Value(query) != fmt.Sprint(count); time.Sleep(10 * time.Millisecond) {
@@ -88,11 +88,11 @@ func (p pgProject) awaitSessions(condition string, count int) {
 }
 
 // refreshUntilBlocked starts a refresh, and returns once it waits for a lock.
-func (p pgProject) refreshUntilBlocked() <-chan harness.Result {
+func refreshUntilBlocked(p pgProject) <-chan harness.Result {
 	p.Helper()
 	done := make(chan harness.Result, 1)
 	go func() { done <- p.Run("refresh") }()
-	p.awaitSessions("wait_event_type = 'Lock'", 1)
+	awaitSessions(p, "wait_event_type = 'Lock'", 1)
 	return done
 }
 
@@ -106,7 +106,7 @@ func TestPostgresTruncateAroundTheSnapshot(t *testing.T) {
 				insert into t values (1); create view w as table t`, table)
 			writer := p.db.Session()
 			writer.Exec("begin; truncate p; insert into p values (2)")
-			done := p.refreshUntilBlocked()
+			done := refreshUntilBlocked(p)
 			writer.Exec("commit")
 			(<-done).Fails(t, 0)
 			p.Expect("from t", "2")
@@ -121,7 +121,7 @@ func TestPostgresChangesDuringTheRead(t *testing.T) {
 		"a_pause: {from: pg.pause}", "t: {from: pg.t}", "log: {from: pg.t, mode: append, cursor: at}")
 	other := p.db.Session()
 	other.Exec("select pg_advisory_lock(1)")
-	done := p.refreshUntilBlocked()
+	done := refreshUntilBlocked(p)
 	if err := other.Conn.Exec(t.Context(), "set local lock_timeout = 10; truncate p1").Close(); err == nil {
 		t.Error("a partition was truncated under the snapshot")
 	}
@@ -134,7 +134,7 @@ func TestPostgresChangesDuringTheRead(t *testing.T) {
 
 	p.define(p.db.URL(), "a_pause: {from: pg.pause}", "u: {source: pg, query: select * from f()}")
 	other.Exec("select pg_advisory_lock(1)")
-	done = p.refreshUntilBlocked()
+	done = refreshUntilBlocked(p)
 	other.Exec("truncate u; insert into u values (2)")
 	other.Exec("select pg_advisory_unlock(1)")
 	(<-done).Fails(t, 0, "tried again", "u was truncated or rewritten during the read")

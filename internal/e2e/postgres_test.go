@@ -7,65 +7,19 @@ import (
 	"strings"
 	"testing"
 
-	"tidemark/internal/mart"
 	"tidemark/internal/testkit/harness"
 	"tidemark/internal/testkit/pgtest"
 )
 
-// pgProject is a project whose source, pg, is a database of its own.
-type pgProject struct {
-	*harness.Project
-	db *pgtest.Database
-}
+type pgProject = sqlProject[*pgtest.Database]
+
+var pgOn = sqlOn[*pgtest.Database]
 
 // newPG runs setup in a new database, and defines tables, each given as `name: {settings}`.
 func newPG(t *testing.T, setup string, tables ...string) pgProject {
 	t.Helper()
 	t.Parallel()
 	return pgOn(t, pgtest.New(t), setup, tables...)
-}
-
-func pgOn(t *testing.T, db *pgtest.Database, setup string, tables ...string) pgProject {
-	t.Helper()
-	db.Exec(setup)
-	p := pgProject{harness.New(t, ""), db}
-	p.define(db.URL(), tables...)
-	return p
-}
-
-func (p pgProject) define(url string, tables ...string) {
-	p.Define(fmt.Sprintf("sources:\n  pg: %q\ntables:\n  %s\n", url, strings.Join(tables, "\n  ")))
-}
-
-// step changes the source and refreshes.
-func (p pgProject) step(sql string) map[string]mart.Load {
-	p.Helper()
-	p.db.Exec(sql)
-	return p.Refresh()
-}
-
-// equals requires that tables of the mart hold what a relation of the source does.
-func (p pgProject) equals(relation string, names ...string) {
-	p.Helper()
-	want := harness.Lines(p.db.Rows("select * from " + relation))
-	for _, name := range names {
-		p.Expect("from "+name, want...)
-	}
-}
-
-func (p pgProject) method(load mart.Load, want string) {
-	p.Helper()
-	if load.Method != want {
-		p.Errorf("%s was read by %s, want %s\n%s", load.Name, load.Method, want, p.OK("explain", load.Name))
-	}
-}
-
-// read requires a method, and that no more than so many rows crossed the wire.
-func (p pgProject) read(load mart.Load, method string, atMost int64) {
-	p.Helper()
-	if p.method(load, method); load.RowsRead > atMost {
-		p.Errorf("%s by %s read %d rows, want at most %d", load.Name, load.Method, load.RowsRead, atMost)
-	}
 }
 
 func TestPostgresChinook(t *testing.T) {

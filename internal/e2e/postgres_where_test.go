@@ -8,13 +8,13 @@ import (
 	"tidemark/internal/testkit/harness"
 )
 
-func (p pgProject) defineLimited(condition string, tables ...string) {
+func defineLimited(p pgProject, condition string, tables ...string) {
 	p.define(p.db.URL(), append(tables, fmt.Sprintf("\ncriteria: {c: {conditions: [%q]}}", condition))...)
 }
 
 func TestPostgresRowsCrossACriteriaWithNoWrite(t *testing.T) {
 	p := newPG(t, "create table t (id int primary key, v int); insert into t select g, g % 2 from generate_series(1, 6) g; create table wanted as select generate_series(1, 2) as id")
-	p.defineLimited("exists (select from wanted w where w.id = t.id) -- why not", "t: {from: pg.t, criteria: c}",
+	defineLimited(p, "exists (select from wanted w where w.id = t.id) -- why not", "t: {from: pg.t, criteria: c}",
 		"kept: {from: pg.t, criteria: c, mode: upsert, cursor: id}", "events: {from: pg.t, criteria: c, mode: append, key: []}")
 	p.Refresh()
 	p.step("update wanted set id = 3 where id = 1")
@@ -23,7 +23,7 @@ func TestPostgresRowsCrossACriteriaWithNoWrite(t *testing.T) {
 	p.Expect("select id from kept", "2", "3", "7")
 	p.Expect("select id from events", "1", "2", "3", "7")
 
-	p.defineLimited("true); select (1", "t: {from: pg.t, criteria: c}")
+	defineLimited(p, "true); select (1", "t: {from: pg.t, criteria: c}")
 	if p.Run("refresh").Code == 0 {
 		t.Error("a condition that is no expression was run")
 	}

@@ -80,7 +80,7 @@ func TestJobsCanBeWatchedAndCancelled(t *testing.T) {
 	other.Exec("select pg_advisory_lock(1)")
 	var job server.Job
 	p.Must(json.Unmarshal([]byte(s.Answers("POST /api/v1/refresh", `{"names": ["slow"]}`, 202, `"running"`)), &job))
-	p.awaitSessions("wait_event_type = 'Lock'", 1)
+	awaitSessions(p, "wait_event_type = 'Lock'", 1)
 
 	// Neither another refresh, nor a query, nor the status waits for it.
 	s.Answers("POST /api/v1/refresh?wait=true", `{"names": ["t"]}`, 200, `"succeeded"`, `"inserted":1`)

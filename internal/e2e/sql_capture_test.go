@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"strings"
 	"testing"
 
-	"tidemark/internal/engine"
 	"tidemark/internal/mart"
 	"tidemark/internal/project"
 	"tidemark/internal/source/sourcetest"
@@ -101,16 +99,6 @@ func (c sqlCapture) begin(setup string, tables ...string) {
 func (c sqlCapture) captured(sql string) map[string]mart.Load {
 	c.Helper()
 	return allCaptured(c, c.by, sql, c.step(sql))
-}
-
-func (c sqlCapture) noted(load mart.Load, parts ...string) {
-	c.Helper()
-	harness.Contains(c, strings.Join(load.Notes, "\n"), parts...)
-}
-
-func (c sqlCapture) state(name string) engine.CaptureState {
-	c.Helper()
-	return *harness.JSON[[]engine.Status](c.Project, "status", name)[0].Capture
 }
 
 func (c sqlCapture) random() {

@@ -11,7 +11,6 @@ import (
 
 	"tidemark/internal/source/sourcetest"
 	"tidemark/internal/testkit/harness"
-	"tidemark/internal/testkit/mysqltest"
 	"tidemark/internal/testkit/sandbox"
 )
 
@@ -37,7 +36,7 @@ func (d liteDatabase) Rows(statements string) (rows [][]string) {
 	d.t.Helper()
 	var err error
 	if strings.HasPrefix(statements, "select") {
-		rows, err = mysqltest.Rows(d.DB, statements)
+		rows, err = sandbox.PoolRows(d.DB, statements)
 	} else {
 		_, err = d.Exec(statements)
 	}

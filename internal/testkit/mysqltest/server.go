@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -43,28 +42,15 @@ type Server struct {
 	ended   chan error
 }
 
-var shared = sync.OnceValues(func() (*Server, error) { return Launch() })
-
-// Shared returns the server that the tests of a package share. A test that
-// stops a server, or that no other test's statements may disturb, uses Start.
-func Shared(t testing.TB) *Server {
-	t.Helper()
-	s, err := shared()
-	sandbox.Require(t, err)
-	return s
-}
-
-// Start returns a server for this test alone. Settings are its options without
-// their dashes, such as "log-bin=binlog"; with "loose-" in front, one that the server lacks is ignored.
-func Start(t testing.TB, settings ...string) *Server {
-	t.Helper()
-	s, err := Launch(settings...)
-	sandbox.Require(t, err)
-	t.Cleanup(s.Close)
-	return s
-}
+// Shared and Start give a test its server; see sandbox.Servers.
+var (
+	servers       = sandbox.NewServers(Launch)
+	Shared, Start = servers.Shared, servers.Start
+)
 
 // Launch is Start for a program that is no test. The caller closes the server.
+// Settings are the server's options without their dashes, such as
+// "log-bin=binlog"; with "loose-" in front, one that it lacks is ignored.
 func Launch(settings ...string) (*Server, error) {
 	s := &Server{}
 	for _, name := range []string{"mysqld", "mariadbd", "/usr/sbin/mariadbd"} {

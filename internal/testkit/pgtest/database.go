@@ -18,13 +18,15 @@ import (
 const Password = "s3cret-of-the-reader"
 
 // Null stands for NULL in the results of Rows and Value.
-const Null = "NULL"
+const Null = sandbox.Null
 
 var databases atomic.Int64
 
 // Database is one test's database. Its own methods run as the superuser, each
-// on a new connection, so they work across a restart.
+// on a new connection, so they work across a restart. Statements run in one
+// transaction unless they say otherwise, and the last one gives the rows.
 type Database struct {
+	sandbox.SQL
 	Server *Server
 	Name   string
 	// Reader is a role that may only SELECT, from whatever the superuser creates.
@@ -43,7 +45,7 @@ func New(t testing.TB) *Database {
 func (s *Server) NewDatabase(t testing.TB, options ...string) *Database {
 	t.Helper()
 	n := databases.Add(1)
-	d := &Database{Server: s, Name: fmt.Sprint("db", n), Reader: fmt.Sprint("reader", n), t: t}
+	d := s.database(t, fmt.Sprint("db", n), fmt.Sprint("reader", n))
 	create := "create database " + d.Name
 	for _, option := range options {
 		create += " " + option
@@ -55,14 +57,23 @@ func (s *Server) NewDatabase(t testing.TB, options ...string) *Database {
 	return d
 }
 
-func (s *Server) admin(t testing.TB) *Database { return &Database{Server: s, Name: "postgres", t: t} }
+func (s *Server) database(t testing.TB, name, reader string) *Database {
+	d := &Database{Server: s, Name: name, Reader: reader, t: t}
+	d.SQL = sandbox.NewSQL(t, func(sql string) ([][]string, error) {
+		session, err := d.connect()
+		if err != nil {
+			return nil, err
+		}
+		defer session.Close()
+		return session.Try(sql)
+	})
+	return d
+}
+
+func (s *Server) admin(t testing.TB) *Database { return s.database(t, "postgres", "") }
 
 // On returns the same database on a standby.
-func (d *Database) On(standby *Server) *Database {
-	replica := *d
-	replica.Server = standby
-	return &replica
-}
+func (d *Database) On(standby *Server) *Database { return standby.database(d.t, d.Name, d.Reader) }
 
 // URL connects as the Reader.
 func (d *Database) URL() string { return d.url(d.Reader + ":" + Password) }
@@ -72,26 +83,6 @@ func (d *Database) AdminURL() string { return d.url("postgres") }
 
 func (d *Database) url(login string) string {
 	return fmt.Sprintf("postgres://%s@127.0.0.1:%d/%s?sslmode=disable", login, d.Server.Port, d.Name)
-}
-
-// Exec runs statements, in one transaction unless they say otherwise.
-func (d *Database) Exec(sql string) {
-	d.t.Helper()
-	d.Rows(sql)
-}
-
-// Rows is Session.Rows on a connection of its own.
-func (d *Database) Rows(sql string) [][]string {
-	d.t.Helper()
-	session := d.Session()
-	defer session.Close()
-	return session.Rows(sql)
-}
-
-// Value returns the first cell of a result.
-func (d *Database) Value(sql string) string {
-	d.t.Helper()
-	return d.Rows(sql)[0][0]
 }
 
 // CopyFrom runs a COPY … FROM STDIN.
@@ -105,36 +96,33 @@ func (d *Database) CopyFrom(sql string, data io.Reader) {
 
 // Session is one connection of the superuser, which can hold a transaction open.
 type Session struct {
+	sandbox.SQL
 	Conn *pgconn.PgConn
-
-	t testing.TB
 }
 
 // Session connects until the test ends, or until Close.
 func (d *Database) Session() *Session {
 	d.t.Helper()
-	conn, err := pgconn.Connect(context.Background(), d.AdminURL()+"&client_encoding=UTF8")
+	s, err := d.connect()
 	sandbox.Require(d.t, err)
-	s := &Session{Conn: conn, t: d.t}
 	d.t.Cleanup(s.Close)
 	return s
+}
+
+func (d *Database) connect() (*Session, error) {
+	conn, err := pgconn.Connect(context.Background(), d.AdminURL()+"&client_encoding=UTF8")
+	s := &Session{Conn: conn}
+	s.SQL = sandbox.NewSQL(d.t, s.run)
+	return s, err
 }
 
 // Close disconnects, which rolls an open transaction back.
 func (s *Session) Close() { _ = s.Conn.Close(context.Background()) }
 
-// Exec runs statements.
-func (s *Session) Exec(sql string) {
-	s.t.Helper()
-	s.Rows(sql)
-}
-
-// Rows runs statements and returns the rows of the last one as text.
-func (s *Session) Rows(sql string) [][]string {
-	s.t.Helper()
+func (s *Session) run(sql string) ([][]string, error) {
 	results, err := s.Conn.Exec(context.Background(), sql).ReadAll()
 	if err != nil {
-		s.t.Fatalf("%v\nin: %s", err, sql)
+		return nil, err
 	}
 	var rows [][]string
 	for _, cells := range results[len(results)-1].Rows {
@@ -146,5 +134,5 @@ func (s *Session) Rows(sql string) [][]string {
 		}
 		rows = append(rows, row)
 	}
-	return rows
+	return rows, nil
 }

@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
-	"testing"
 
 	"tidemark/internal/testkit/sandbox"
 )
@@ -31,27 +29,14 @@ type Server struct {
 	bin string
 }
 
-var shared = sync.OnceValues(func() (*Server, error) { return Launch() })
-
-// Shared returns the server that the tests of a package share. A test that
-// stops a server, or that no other test's transactions may disturb, uses Start.
-func Shared(t testing.TB) *Server {
-	t.Helper()
-	s, err := shared()
-	sandbox.Require(t, err)
-	return s
-}
-
-// Start returns a server for this test alone. Settings are lines of postgresql.conf.
-func Start(t testing.TB, settings ...string) *Server {
-	t.Helper()
-	s, err := Launch(settings...)
-	sandbox.Require(t, err)
-	t.Cleanup(s.Close)
-	return s
-}
+// Shared and Start give a test its server; see sandbox.Servers.
+var (
+	servers       = sandbox.NewServers(Launch)
+	Shared, Start = servers.Shared, servers.Start
+)
 
 // Launch is Start for a program that is no test. The caller closes the server.
+// Settings are lines of postgresql.conf.
 func Launch(settings ...string) (*Server, error) {
 	s, err := newServer()
 	if err != nil {
