@@ -186,3 +186,27 @@ func TestBatchesIsARemedyForALoadedTable(t *testing.T) {
 	p.Counts(p.Refresh()["t"], 2, 0, 0)
 	p.Counts(p.Refresh()["t"], 0, 0, 0)
 }
+
+func TestKeyedTableWithKeptRowsMovesToBatches(t *testing.T) {
+	for _, added := range []int64{0, 1} {
+		p := harness.New(t, "tables: {t: {file: t.csv, mode: append, key: id}}")
+		p.Write("t.csv", "id,v\n1,a\n2,b\n")
+		p.Refresh()
+		rows := "id,v\n2,b\n3,c\n"
+		p.Write("t.csv", rows)
+		p.Refresh()
+		p.Write("t.csv", rows+strings.Repeat("4,d\n", int(added)))
+		p.Define("tables: {t: {file: t.csv, mode: append, batches: true}}")
+		p.Counts(p.Refresh()["t"], added, 0, 0)
+		p.Counts(p.Refresh("--full")["t"], 0, 0, 0)
+		p.Write("t.csv", "id,v\n3,c\n5,e\n")
+		p.Counts(p.Refresh()["t"], 2, 0, 0)
+	}
+	p := newSQLite(t, "create table t (id int primary key); insert into t values (1), (2)", "t: {from: db.t, mode: append}")
+	p.Refresh()
+	p.step("delete from t where id = 1; insert into t values (3)")
+	p.define(p.db.URL(), "t: {from: db.t, mode: append, batches: true}")
+	p.Counts(p.step("insert into t values (4)")["t"], 1, 0, 0)
+	p.Counts(p.Refresh()["t"], 0, 0, 0)
+	p.Counts(p.step("delete from t where id = 2; insert into t values (5)")["t"], 3, 0, 0)
+}

@@ -72,7 +72,11 @@ func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load
 		batches := g.table.Batches && !g.redefined && !g.held.Partial && len(g.held.Key) == 0
 		// A file's batches are told by its position. A database's contents are partial only from before `batches` was set.
 		previous := apply.Contents{Relation: c.previous, Partial: g.held.Contents.Partial && (!batches || g.table.File == ""), Batches: batches}
+		previous.Unknown = g.table.Batches && !batches
 		c.difference, c.newBatch, err = read.CompareContents(ctx, w, previous)
+		if known := read.Staged.Rows - c.difference.Added; err == nil && previous.Unknown && known > 0 {
+			load.Notes = append(load.Notes, fmt.Sprintf("%d rows were loaded under the table's former definition, and are not added again", known))
+		}
 	case read.Mode == project.Append && len(read.Key) > 0:
 		if c.difference, err = read.Compare(ctx, w); err == nil {
 			err = guardReusedKeys(ctx, w, read, c.difference, load)

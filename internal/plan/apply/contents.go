@@ -12,6 +12,9 @@ type Contents struct {
 	mart.Relation
 	Partial bool // the source is known to have lost some of them
 	Batches bool // every changed content is a whole new batch
+	// Unknown is set where batches were loaded under another definition, so that a change
+	// of the contents cannot be told from that of the definition. Only the surplus is then added.
+	Unknown bool
 }
 
 // CompareContents judges a whole read against the previous contents. Contents
@@ -26,7 +29,7 @@ func (r Read) CompareContents(ctx context.Context, w mart.Workspace, previous Co
 	added := fmt.Sprintf("SELECT * FROM %s AS s WHERE %s > 0", against.Name, mart.Weight)
 	switch {
 	case against.Empty(), against.Removed == 0 && (!previous.Batches || r.Deleted.Rows > 0):
-	case shared > 0 && against.Added == 0 && previous.Partial:
+	case shared > 0 && against.Added == 0 && previous.Partial, shared > 0 && previous.Unknown:
 	case shared == 0, previous.Batches:
 		added, newBatch = r.plus(r.Staged), true
 	default:
