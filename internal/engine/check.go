@@ -73,6 +73,9 @@ func (e *Engine) Check(ctx context.Context, _ Nothing) (Checked, error) {
 	for _, name := range strays {
 		findings = append(findings, finding(name, "removed", "no longer in the project; its data stays until `tidemark drop "+name+"`", nil))
 	}
+	for i := range findings {
+		findings[i].Message = e.project.Conceal(findings[i].Message)
+	}
 	return Checked{findings, problems}, ctx.Err()
 }
 

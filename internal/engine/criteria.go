@@ -20,7 +20,7 @@ type ListedCriteria struct {
 func (e *Engine) ListCriteria(context.Context, Nothing) ([]ListedCriteria, error) {
 	list := []ListedCriteria{}
 	for _, c := range e.project.Criteria {
-		list = append(list, ListedCriteria{*c, c.Version(), e.project.UsersOf(c.Name)})
+		list = append(list, ListedCriteria{c.Shown(), c.Version(), e.project.UsersOf(c.Name)})
 	}
 	return list, nil
 }
@@ -47,6 +47,9 @@ func (e *Engine) SaveCriteria(ctx context.Context, r SaveCriteriaRequest) (Nothi
 
 // checkCriteria confines every condition from afar, but those that the project file already has.
 func (e *Engine) checkCriteria(ctx context.Context, c *project.Criteria) error {
+	if err := e.project.RestoreVariables(c); err != nil {
+		return err
+	}
 	if err := c.Check(); err != nil || !e.confined {
 		return err
 	}
@@ -104,5 +107,5 @@ func (e *Engine) Count(ctx context.Context, r CountRequest) (counted load.Counte
 		counted, err = l.Count(ctx, l.Graph.Node(name), criteria.Where)
 		return err
 	})
-	return counted, err
+	return counted, e.project.ConcealError(err)
 }

@@ -135,7 +135,7 @@ func (e *Engine) status(l *load.Loader, node *graph.Node, states map[string]mart
 			s.Statement = statements[len(statements)-1]
 		}
 	} else if node.Entity != nil {
-		s.Role, s.History, s.Statement = node.Entity.Role, node.Entity.History != nil, node.Entity.SQL
+		s.Role, s.History, s.Statement = node.Entity.Role, node.Entity.History != nil, l.Project.Conceal(node.Entity.SQL)
 	}
 	unreachable := outlook.Unreadable
 	for _, name := range node.Inputs {

@@ -65,7 +65,7 @@ func (a *attempt) refreshAll(ctx context.Context) (again bool, err error) {
 	for _, j := range a.jobs {
 		state, load := a.next[j.Name], j.load
 		if a.blocked(j) {
-			load, record.Status = j.failure(), mart.Failed
+			load, record.Status = a.failure(j), mart.Failed
 			state.Error = load.Error
 			_, state.Unreachable = errors.AsType[Unreadable](j.err)
 		} else if j.err = a.refresh(ctx, j, &state, &load); j.err != nil {
@@ -125,7 +125,8 @@ func (a *attempt) refresh(ctx context.Context, j *job, state *mart.State, load *
 	if err != nil {
 		return err
 	}
-	load.Method, load.Reason, load.LoadedUntil = j.method.Name, j.method.Reason, state.LoadedUntil
+	method := a.shownMethod(j)
+	load.Method, load.Reason, load.LoadedUntil = method.Name, method.Reason, state.LoadedUntil
 	state.Kind, state.RefreshedAt, state.Error, state.Unreachable = load.Kind, a.record.StartedAt, "", false
 	if load.LoadedUntil == "" {
 		load.LoadedUntil = state.RefreshedAt.Format(time.RFC3339)
@@ -134,7 +135,7 @@ func (a *attempt) refresh(ctx context.Context, j *job, state *mart.State, load *
 		state.ChangedAt = a.record.StartedAt
 	}
 	if state.Version != before.Version || load.RowsRead > 0 || j.Table == nil && len(load.Steps) > 0 {
-		state.Last = j.method
+		state.Last = method
 	}
 	return nil
 }

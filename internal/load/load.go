@@ -228,11 +228,20 @@ func (r *run) blocked(j *job) bool {
 	return j.err != nil
 }
 
+// shownMethod is the job's method as it is stored and shown.
+func (r *run) shownMethod(j *job) mart.Method {
+	shown := mart.Method{Name: j.method.Name, Reason: r.Project.Conceal(j.method.Reason)}
+	for _, statement := range j.method.Statements {
+		shown.Statements = append(shown.Statements, r.Project.Conceal(statement))
+	}
+	return shown
+}
+
 // failure is the job's load once it has failed.
-func (j *job) failure() mart.Load {
+func (r *run) failure(j *job) mart.Load {
 	load := j.load
-	load.Status, load.Error = mart.Failed, j.err.Error()
-	load.Method, load.Reason = j.method.Name, j.method.Reason
+	load.Status, load.Error = mart.Failed, r.Project.Conceal(j.err.Error())
+	load.Method, load.Reason = j.method.Name, r.shownMethod(j).Reason
 	if _, held := errors.AsType[heldBack](j.err); held {
 		load.Status = mart.Skipped
 	}

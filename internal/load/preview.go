@@ -51,10 +51,11 @@ func (l *Loader) Preview(ctx context.Context, request Request, depth Depth) ([]O
 			r.previewCube(j, &o, pending)
 		}
 		if j.err != nil {
-			o.Load = j.failure()
+			o.Load = r.failure(j)
 			_, o.Unreadable = errors.AsType[Unreadable](j.err)
 		}
-		o.Method, o.Reason, o.Statements = j.method.Name, j.method.Reason, j.method.Statements
+		method := r.shownMethod(j)
+		o.Method, o.Reason, o.Statements = method.Name, method.Reason, method.Statements
 		o.Pending = o.Pending || o.Changed()
 		outlooks[i], pending[j.Name] = o, o.Pending
 	}

@@ -67,7 +67,7 @@ func (l *Loader) Verify(ctx context.Context, request Request, repair bool) ([]Ve
 			again = j.retreats()
 		}
 		if j.err != nil {
-			verdicts[i].Error = r.diagnose(ctx, j).Error()
+			verdicts[i].Error = r.Project.Conceal(r.diagnose(ctx, j).Error())
 		} else if verdicts[i].Damaged() {
 			damaged = append(damaged, j)
 		}

@@ -37,6 +37,8 @@ type Condition struct {
 	Expression string   `yaml:"expression" json:"expression,omitempty"`
 	Operator   string   `yaml:"operator" json:"operator,omitempty"`
 	Value      []string `yaml:"value" json:"value,omitempty"`
+
+	written *Condition // as the file has it, if that names a variable
 }
 
 // operators gives how many values each takes; -1 for any number.

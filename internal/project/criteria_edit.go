@@ -31,7 +31,7 @@ func (c *Criteria) Version() string {
 	if c == nil {
 		return ""
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", *c)))
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", c.Name, c.State, names(c.Conditions, Condition.yaml))))
 }
 
 // Check reports the mistakes in a criteria that is not from the file, and fills in its defaults.
@@ -61,17 +61,21 @@ func (c Condition) Code() string {
 func (c Condition) Equal(other Condition) bool { return c.yaml() == other.yaml() }
 
 func (c Condition) yaml() string {
+	spell := scalar
+	if c.written != nil {
+		c, spell = *c.written, literal
+	}
 	if c.SQL != "" {
-		return scalar(c.SQL)
+		return spell(c.SQL)
 	}
-	text := "{column: " + scalar(c.Column)
+	text := "{column: " + spell(c.Column)
 	if c.Expression != "" {
-		text = "{expression: " + scalar(c.Expression)
+		text = "{expression: " + spell(c.Expression)
 	}
-	if text += ", operator: " + scalar(c.Operator); len(c.Value) == 1 {
-		text += ", value: " + scalar(c.Value[0])
+	if text += ", operator: " + spell(c.Operator); len(c.Value) == 1 {
+		text += ", value: " + spell(c.Value[0])
 	} else if len(c.Value) > 1 {
-		text += ", value: [" + sqltext.List(c.Value, scalar) + "]"
+		text += ", value: [" + sqltext.List(c.Value, spell) + "]"
 	}
 	return text + "}"
 }

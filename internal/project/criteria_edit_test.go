@@ -12,14 +12,18 @@ func TestEditsKeepTheRestOfTheFile(t *testing.T) {
 	const table = "tables:\n  t: {file: \"é\\u00e9.csv\"}  # café\n"
 	save := func(state CriteriaState, conditions ...Condition) func(*Project) error {
 		return func(p *Project) error {
-			return p.SaveCriteria(Criteria{"c", conditions, state}, p.NamedCriteria("c").Version())
+			c := Criteria{"c", conditions, state}
+			if err := p.RestoreVariables(&c); err != nil {
+				return err
+			}
+			return p.SaveCriteria(c, p.NamedCriteria("c").Version())
 		}
 	}
 	attach := func(object, name string) func(*Project) error {
 		return func(p *Project) error { return p.AttachCriteria(object, name) }
 	}
 	remove := func(p *Project) error { return p.RemoveCriteria("c", p.NamedCriteria("c").Version()) }
-	a, b, region := Condition{SQL: "a > 1"}, Condition{Column: "b", Operator: "in", Value: []string{"007", "7"}}, Condition{SQL: "r = 'north'"}
+	a, b, region := Condition{SQL: "a > 1"}, Condition{Column: "b", Operator: "in", Value: []string{"007", "7"}}, Condition{SQL: "r = '${REGION}'"}
 	const ready, listed = "criteria:\n  c: a > 1\n", "criteria:\n  c:\n    state: draft   # not yet\n    conditions:     # all\n"
 	for name, c := range map[string]struct {
 		before string
@@ -28,15 +32,17 @@ func TestEditsKeepTheRestOfTheFile(t *testing.T) {
 	}{
 		"new section": {table + "# end\n", save(Draft, a, b),
 			table + "\ncriteria:\n  c:\n    state: draft\n    conditions: [\"a > 1\", {column: b, operator: in, value: [\"007\", 7]}]\n# end\n"},
-		"empty section":  {"criteria: # none\n" + table, save(Draft), "criteria: # none\n  c:\n    state: draft\n" + table},
-		"flow section":   {"criteria: {}", save(Ready, a), `criteria: {c: {state: ready, conditions: ["a > 1"]}}`},
-		"state":          {listed + "      - a > 1\n", save(Ready, a), strings.Replace(listed, "draft", "ready", 1) + "      - a > 1\n"},
-		"short form":     {"criteria:\n  c: r = '${REGION}' # why\n", save(Draft, region), "criteria:\n  c: {conditions: [\"r = '${REGION}'\"], state: draft} # why\n"},
-		"item removed":   {listed + "    - a > 1 # one\n    - r = '${REGION}' # two\n", save(Draft, region), listed + "    # one\n    - r = '${REGION}' # two\n"},
-		"items changed":  {listed + "      - column: x # one\n        operator: is null\n", save(Draft, a, region), listed + "      # one\n      - \"a > 1\"\n      - \"r = 'north'\"\n"},
-		"text stays":     {listed + "      - a > 1\n", save(Draft, Condition{SQL: "${REGION} $${REGION}\"\nmart: x"}), listed + `      - "$${REGION} $$${REGION}\"\nmart: x"` + "\n"},
-		"attach in flow": {table + ready, attach("T", "c"), strings.Replace(table, "}", ", criteria: c}", 1) + ready},
-		"detach in flow": {"tables:\n  t: {criteria: c, file: t.csv}\n" + ready, attach("t", ""), "tables:\n  t: {file: t.csv}\n" + ready},
+		"empty section":   {"criteria: # none\n" + table, save(Draft), "criteria: # none\n  c:\n    state: draft\n" + table},
+		"flow section":    {"criteria: {}", save(Ready, a), `criteria: {c: {state: ready, conditions: ["a > 1"]}}`},
+		"state":           {listed + "      - a > 1\n", save(Ready, a), strings.Replace(listed, "draft", "ready", 1) + "      - a > 1\n"},
+		"short form":      {"criteria:\n  c: r = '${REGION}' # why\n", save(Draft, region), "criteria:\n  c: {conditions: [\"r = '${REGION}'\"], state: draft} # why\n"},
+		"item removed":    {listed + "    - a > 1 # one\n    - r = '${REGION}' # two\n", save(Draft, region), listed + "    # one\n    - r = '${REGION}' # two\n"},
+		"items changed":   {listed + "      - column: x # one\n        operator: is null\n", save(Draft, a, region), listed + "      # one\n      - \"a > 1\"\n      - \"r = '$${REGION}'\"\n"},
+		"variable moved":  {listed + "      - r = '${REGION}'\n", save(Draft, a, region), listed + "      - \"a > 1\"\n      - \"r = '${REGION}'\"\n"},
+		"variable reused": {listed + "      - q = '${REGION}'\n", save(Draft, region), "!only be written in the project file"},
+		"text stays":      {listed + "      - a > 1\n", save(Draft, Condition{SQL: "${REGION} $${REGION}\"\nmart: x"}), listed + `      - "$${REGION} $$${REGION}\"\nmart: x"` + "\n"},
+		"attach in flow":  {table + ready, attach("T", "c"), strings.Replace(table, "}", ", criteria: c}", 1) + ready},
+		"detach in flow":  {"tables:\n  t: {criteria: c, file: t.csv}\n" + ready, attach("t", ""), "tables:\n  t: {file: t.csv}\n" + ready},
 		"attach after a text": {"entities:\n  e:\n    sql: |\n      select 1 as a\n\n      -- # end\n\n" + ready, attach("e", "c"),
 			"entities:\n  e:\n    sql: |\n      select 1 as a\n\n      -- # end\n    criteria: c\n\n" + ready},
 		"windows": {"\ufefftables:\r\n  t: # ours\r\n    file: t.csv\r\ncriteria:\r\n  c: a > 1\r\n", attach("t", "c"),

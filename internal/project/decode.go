@@ -33,6 +33,8 @@ type decoder struct {
 	anchors  map[string]ast.Node
 	problems Problems
 	values   int
+	verbatim bool // variables stay as they are written
+	inSQL    variables
 }
 
 // choice is a text that takes one of a few values.
@@ -59,7 +61,7 @@ func decode(text []byte, p *Project) (problems Problems, parsed bool) {
 	} else if err != nil {
 		return fail(0, err.Error())
 	}
-	d := &decoder{places: p.places, anchors: map[string]ast.Node{}}
+	d := &decoder{places: p.places, anchors: map[string]ast.Node{}, inSQL: variables{}}
 	for _, doc := range file.Docs {
 		if doc.Body == nil {
 			continue
@@ -73,6 +75,7 @@ func decode(text []byte, p *Project) (problems Problems, parsed bool) {
 	if d.values > maxValues {
 		return fail(0, "its aliases unfold to too many values, or refer to themselves")
 	}
+	p.inSQL = d.inSQL
 	return d.problems, true
 }
 
@@ -150,6 +153,9 @@ func (d *decoder) value(node ast.Node, target reflect.Value, path []string) {
 		}
 	case kind == reflect.Struct && (!isShort || !isScalar) && len(fieldsOf(target)) > 0:
 		d.fields(node, target, path)
+		if condition, ok := target.Addr().Interface().(*Condition); ok && !d.verbatim {
+			d.keepWritten(node, condition)
+		}
 	case !isScalar:
 		d.reportf(path, "expected a single value here; quote it if it starts with { or [")
 	default:
@@ -165,7 +171,14 @@ func scalarText(node ast.Node) string {
 }
 
 func (d *decoder) scalar(raw string, target reflect.Value, path []string) {
+	if d.verbatim {
+		target.SetString(raw)
+		return
+	}
 	text, unset := expand(raw)
+	if holdsSQL(path) {
+		d.inSQL.note(raw)
+	}
 	if source, ok := target.Addr().Interface().(*Source); ok {
 		source.URL, source.Unset = text, unset
 		return

@@ -73,5 +73,5 @@ func (p places) problem(path []string, message string) Problem {
 
 // Problem places a message at a key of the file, such as "tables", "orders", "key".
 func (p *Project) Problem(message string, path ...string) Problem {
-	return p.places.problem(path, message)
+	return p.places.problem(path, p.Conceal(message))
 }

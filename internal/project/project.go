@@ -43,6 +43,7 @@ type Project struct {
 	Outputs []*Output `yaml:"publish,named"`
 
 	places places
+	inSQL  variables
 }
 
 // Source is a database.
