@@ -110,4 +110,3 @@ func (d *Database) Session() *Session {
 
 // Close disconnects, which rolls an open transaction back.
 func (s *Session) Close() { _ = s.Pool.Close() }
-

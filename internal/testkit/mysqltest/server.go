@@ -121,6 +121,14 @@ func (s *Server) Stop(t testing.TB) {
 	sandbox.Require(t, <-s.ended)
 }
 
+// Crash kills the server and starts it again.
+func (s *Server) Crash(t testing.TB) {
+	t.Helper()
+	sandbox.Require(t, s.process.Process.Kill())
+	<-s.ended
+	s.Resume(t)
+}
+
 // Resume starts a stopped server on its old port.
 func (s *Server) Resume(t testing.TB) {
 	t.Helper()
