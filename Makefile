@@ -1,6 +1,6 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build demo test test-trino soak lint bench
+.PHONY: build demo test test-trino soak fuzz lint bench
 
 build: ## bin/tidemark
 	go build -o bin/tidemark ./cmd/tidemark
@@ -17,9 +17,14 @@ test-trino: ## the Trino mart and source, on a cluster that it starts; RUN=regex
 	@sh scripts/install-trino.sh
 	go run ./internal/testkit/trinotest/with go test -tags trino -p 1 -count 1 -timeout 60m -run '$(or $(RUN),Trino)' ./internal/mart/iceberg/... ./internal/trino ./internal/e2e
 
-soak: ## the server under load, with the race detector
+soak: build ## KILLS kills among faults, from SEED; DISK=a folder on a small disk fills it. Then FOR a time, the server with the race detector
 	@sh scripts/install-test-servers.sh
+	TIDEMARK_KILLS=$(or $(KILLS),1000) TIDEMARK_SEED=$(or $(SEED),$$$$) TIDEMARK_DISK="$(DISK)" TIDEMARK_BINARY="$(CURDIR)/bin/tidemark" \
+		go test -v -count 1 -timeout 0 -run KillsAcrossEverything ./internal/e2e
 	TIDEMARK_SOAK=$(or $(FOR),3m) go test -race -v -timeout 0 -run Soak ./internal/e2e
+
+fuzz: ## each fuzz target FOR a time; RUN=regexp picks targets
+	@sh scripts/fuzz.sh $(or $(FOR),30s) '$(RUN)'
 
 lint:
 	@test -z "$$(gofmt -l . | tee /dev/stderr)"

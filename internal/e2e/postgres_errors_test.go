@@ -27,6 +27,8 @@ func TestPostgresBadConnections(t *testing.T) {
 		p.Expect("from t", "1")
 	}
 	url := p.db.URL()
+	p.define(url+"&keepalives=1&keepalives_idle=30&gssencmode=disable&sslcompression=0&fallback_application_name=x", "t: {from: pg.t}")
+	p.Refresh()
 	refused(strings.Replace(url, pgtest.Password, "s3cret-but-wrong", 1), "password authentication failed", "check the user and password")
 	refused(strings.Replace(url, "/"+p.db.Name, "/absent", 1), `"absent" does not exist`)
 	refused(strings.Replace(url, pgtest.Password, "s3cret%zz", 1), "URL is not valid")

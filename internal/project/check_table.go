@@ -22,7 +22,7 @@ func (c *checker) table(t *Table) {
 	if t.StartFrom != nil && t.StartFrom.File == "" {
 		c.reportf(key("start_from"), "name the `file`")
 	} else if t.StartFrom != nil {
-		t.StartFrom.File = c.Path(t.StartFrom.File)
+		t.StartFrom.File = c.localFile(key("start_from"), t.StartFrom.File)
 	}
 	c.origin(t)
 	c.distinct(key("key"), t.Key)
@@ -48,11 +48,19 @@ func (c *checker) table(t *Table) {
 	}
 }
 
+// localFile refuses a URL, whose password every message about the missing file would show.
+func (c *checker) localFile(path []string, file string) string {
+	if strings.HasPrefix(file[len(urlStart.FindString(file)):], "//") && urlStart.MatchString(file) {
+		c.reportf(path, "this is a URL, and files are read from this machine; give a path, or name a database under `sources`")
+	}
+	return c.Path(file)
+}
+
 func (c *checker) origin(t *Table) {
 	here := at("tables", t.Name)
 	switch {
 	case t.File != "" && t.From == "" && t.Query == "" && t.Source == "":
-		t.File = c.Path(t.File)
+		t.File = c.localFile(append(here, "file"), t.File)
 		return
 	case t.From != "" && t.File == "" && t.Query == "" && t.Source == "":
 		here = append(here, "from")

@@ -9,7 +9,7 @@ import (
 
 var (
 	variable       = regexp.MustCompile(`\$?\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
-	beforePassword = regexp.MustCompile(`^[a-z][a-z0-9+]*://[^:/@]*:$`)
+	beforePassword = regexp.MustCompile(`^[a-z][a-z0-9+]*://[^:/]*:$`)
 )
 
 // expand replaces each ${NAME} in a parsed value, so that the environment can

@@ -76,7 +76,35 @@ func (c *checker) group(g *Group) {
 	c.timeZone(key("time_zone"), g.TimeZone)
 	if g.Every != 0 && g.Cron != "" || g.Follow && (g.Every != 0 || g.Cron != "") {
 		c.reportf(at("groups", g.Name), "give one of `every`, `cron` and `follow`")
-	} else if _, err := cron.ParseStandard(g.Cron); g.Cron != "" && (err != nil || strings.Contains(g.Cron, "TZ=") || strings.HasPrefix(g.Cron, "@every")) {
-		c.reportf(key("cron"), "%q is no schedule; write minute, hour, day, month and weekday, as in \"0 2 * * *\"", g.Cron)
+	} else if written := g.Cron; written != "" {
+		if g.Cron = sundayAsZero(written); !isSchedule(g.Cron) {
+			c.reportf(key("cron"), "%q is no schedule; write minute, hour, day, month and weekday, as in \"0 2 * * *\"", written)
+		}
 	}
+}
+
+// isSchedule keeps a zone from the parser, which panics at one that stands alone.
+func isSchedule(text string) bool {
+	if strings.Contains(text, "TZ=") || strings.HasPrefix(text, "@every") {
+		return false
+	}
+	_, err := cron.ParseStandard(text)
+	return err == nil
+}
+
+// sundayAsZero respells the weekday 7, which cron takes and the parser does not.
+func sundayAsZero(schedule string) string {
+	fields := strings.Fields(schedule)
+	if len(fields) != 5 {
+		return schedule
+	}
+	weekdays := strings.Split(fields[4], ",")
+	for i, day := range weekdays {
+		if first, isRange := strings.CutSuffix(day, "-7"); day == "7" || day == "7-7" {
+			weekdays[i] = "0"
+		} else if isRange {
+			weekdays[i] = first + "-6,0"
+		}
+	}
+	return strings.Join(append(fields[:4], strings.Join(weekdays, ",")), " ")
 }

@@ -35,7 +35,7 @@ func (ps Problems) Error() string {
 
 // Problemf returns a single problem that has no place in the file.
 func Problemf(format string, args ...any) Problems {
-	return Problems{{Message: fmt.Sprintf(format, args...)}}
+	return Problems{{Message: WithoutPasswords(fmt.Sprintf(format, args...))}}
 }
 
 // merge adds later problems in line order, but none that only follows from an

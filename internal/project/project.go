@@ -3,7 +3,6 @@ package project
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -134,7 +133,7 @@ func (p *Project) Resolve(name string) (string, error) {
 	if known := find(all, name, func(n string) string { return n }); known != "" {
 		return known, nil
 	}
-	return "", Problems{{Message: fmt.Sprintf("the project has no object %q; %s", name, suggest.Hint(name, all))}}
+	return "", Problemf("the project has no object %q; %s", name, suggest.Hint(name, all))
 }
 
 // find ignores letter case, as the mart does.

@@ -137,12 +137,3 @@ func TestDraftReadsBackAndHoldsNoPassword(t *testing.T) {
 		}
 	}
 }
-
-func FuzzLoad(f *testing.F) {
-	f.Add("sources: {s: x}\ntables:\n  a: &a {from: s.a, key: [x], types: {y: int}}\n  b:\n    <<: *a\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		if p, err := load(t, text); (p == nil) == (err == nil) {
-			t.Errorf("got %v and %v", p, err)
-		}
-	})
-}

@@ -13,9 +13,9 @@ import (
 
 var (
 	// The last @ ends the password, so one that was not percent-encoded is covered too.
-	userPassword  = regexp.MustCompile(`^([^:]+://[^:/?@]*:)([^?]+|[^/]+)(@[^@/?]*(?:[/?].*)?)$`)
+	userPassword  = regexp.MustCompile(`(?s)^([^:]+://[^:/?]*:)([^?]+|[^/]+)(@[^@/?]*(?:[/?].*)?)$`)
 	paramPassword = regexp.MustCompile(`(?i)[?&](\w*password)=([^&]+)`)
-	quotedURL     = regexp.MustCompile(`(://[^\s:/?@]*:)\S+@|(?i)([?&]\w*password=)[^&\s"]+`)
+	quotedURL     = regexp.MustCompile(`("[\w+:]*://[^\s:/?"]*:)(?:[^"\\]|\\.)+@|(://[^\s:/?]*:)\S+@|(?i)(\b\w*password=)[^&\s"]+`)
 	notInVariable = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
@@ -23,10 +23,10 @@ var (
 func WithoutPasswords(message string) string {
 	return quotedURL.ReplaceAllStringFunc(message, func(found string) string {
 		parts := quotedURL.FindStringSubmatch(found)
-		if parts[1] != "" {
-			return parts[1] + "***@"
+		if parts[3] == "" {
+			return parts[1] + parts[2] + "***@"
 		}
-		return parts[2] + "***"
+		return parts[3] + "***"
 	})
 }
 

@@ -24,8 +24,14 @@ const (
 	codeTableChanged   = 1412
 )
 
-// passingCodes are those of too many connections, a shutdown, a deadlock, a rebuilt table and a killed connection.
-var passingCodes = []uint16{1040, 1203, 1053, 1213, codeTableChanged, 1927}
+// passingCodes are the refusals that may not come again.
+var passingCodes = []uint16{
+	1040, 1203, 1226, // too many connections: to the server, of any user, of this account
+	1053, 1047, // a shutdown; a member of a cluster that is not ready
+	1213, codeTableChanged, // a deadlock; a rebuilt table
+	1158, 1159, 1160, 1161, // the network failed the server
+	1927, 3169, 4031, // the session was ended: in MariaDB, in MySQL, for being idle
+}
 
 // refused words a refusal by the server, on one line and with a remedy where one is known.
 func refused(refusal *mysql.MySQLError, account string) error {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"tidemark/internal/project"
@@ -20,10 +21,12 @@ import (
 // database is a source.Source: the path of its file.
 type database string
 
+var withPassword = regexp.MustCompile(`^sqlite://[^/:]*:[^/\\].*@`)
+
 // New returns the source at a URL, without opening it. A relative path starts at dir.
 func New(url, dir string) (source.Source, error) {
 	path := strings.TrimPrefix(strings.TrimPrefix(url, "sqlite:"), "//")
-	if path == "" {
+	if path == "" || withPassword.MatchString(url) {
 		return nil, errors.New("the SQLite URL names no file; write sqlite:shop.db or sqlite:///data/shop.db")
 	}
 	if !filepath.IsAbs(path) {

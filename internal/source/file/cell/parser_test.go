@@ -45,7 +45,7 @@ func FuzzTypes(f *testing.F) {
 func checkValue(t *testing.T, v *schema.Vector, text string) {
 	want, plain := new(big.Rat).SetString(text)
 	var got big.Int
-	if v.Type.Width() == 8 {
+	if v.Type.Width() <= 8 {
 		got.SetInt64(v.Int(0))
 	} else {
 		high, low := v.Int128(0)
@@ -66,4 +66,42 @@ func TestEveryDay(t *testing.T) {
 			t.Fatalf("the day after %s in its month: %v", day, ok)
 		}
 	}
+}
+
+// A declared number takes a cell exactly, or leaves its vector as it was.
+func FuzzDeclaredNumber(f *testing.F) {
+	for i, seed := range []string{"127", "-128.0", "007", "1e2", "18446744073709551615", "-0.00", "99999999999999999999999999999999999999", ".5e-3"} {
+		f.Add(seed, uint8(i), uint8(18), uint8(4))
+	}
+	f.Fuzz(func(t *testing.T, text string, kind, precision, scale uint8) {
+		typ := schema.DecimalOf(1+int(precision%38), int(scale%(2+precision%38)))
+		if kinds := []schema.Kind{schema.Int8, schema.Int16, schema.Int32, schema.Int64, schema.Int128}; int(kind) < len(kinds) {
+			typ = schema.Of(kinds[kind])
+		}
+		parser, v := NewParser(typ, Rules{Style: Style{Decimal: Point}, Declared: true}), schema.NewVector(typ)
+		if text != "" && parser.Append(&v, []byte(text)) {
+			checkValue(t, &v, text)
+		} else if len(v.Data) > 0 {
+			t.Fatalf("%q was refused, and left %v", text, v.Data)
+		}
+	})
+}
+
+// Where package time also reads a moment, the two agree.
+func FuzzMoment(f *testing.F) {
+	layouts := []string{time.RFC3339Nano, "2006-01-02 15:04:05 -0700", "1/2/2006 3:04 PM", "2-Jan-06", "January 2, 2006 15:04", "2006/1/2"}
+	for _, layout := range layouts {
+		f.Add(time.Date(2024, 2, 29, 12, 5, 6, 789, time.FixedZone("", -9000)).Format(layout))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var m moment
+		if !m.parse([]byte(text), MonthFirst, "") {
+			return
+		}
+		for _, layout := range layouts {
+			if want, err := time.Parse(layout, text); err == nil && (want.Unix() != m.unix() || want.Nanosecond() != m.nanos) {
+				t.Fatalf("%q is %s, and was read as %s", text, want, time.Unix(m.unix(), int64(m.nanos)).UTC())
+			}
+		}
+	})
 }

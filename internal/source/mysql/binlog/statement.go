@@ -36,7 +36,7 @@ const (
 
 var (
 	// A comment that the server runs is not skipped, so such a statement counts as a Write.
-	preamble  = regexp.MustCompile(`^(?s:\s+|/\*[^!M].*?\*/|(?:#|--\s)[^\n]*)*`)
+	preamble  = regexp.MustCompile(`^(?s:\s+|/\*\*/|/\*[^!M].*?\*/|(?:#|--\s)[^\n]*)*`)
 	firstWord = regexp.MustCompile(`^[a-z]*`)
 	truncate  = regexp.MustCompile(`(?i)^truncate\s+(?:table\b\s*)?` + names + `\s*(?:$|;|/\*|(?:no)?wait\b)`)
 	filled    = regexp.MustCompile(`(?s)^create\s+(?:or\s+replace\s+)?(?:temporary\s+)?table\b.*\b(?:select|values\s*(?:row\s*)?\()`)

@@ -2,6 +2,7 @@ package binlog
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 )
 
@@ -35,4 +36,29 @@ func TestCascades(t *testing.T) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
+}
+
+// No comment makes a write harmless, and no name gets lost in its quotes.
+func FuzzStatement(f *testing.F) {
+	f.Add("", "/* x */ release = 1", "orders")
+	f.Add(" app:\n*", "a = '*/ flush'", "a`b.c")
+	f.Fuzz(func(t *testing.T, comment, condition, table string) {
+		Classify("db", condition).Names(table)
+		Cascades("db", condition)
+		if !strings.Contains(comment+"*", "*/") {
+			if text := "/*" + comment + "*/ DELETE FROM t WHERE " + condition; Classify("db", text).Kind != Write && !wrapped.MatchString(strings.ToLower(text)) {
+				t.Errorf("%q is no write", text)
+			}
+		}
+		quoted := "`" + strings.ReplaceAll(table, "`", "``") + "`"
+		if s := Classify("db", "TRUNCATE "+quoted); s.Kind != Truncate || s.Table != table {
+			t.Errorf("truncating %s gave %+v", quoted, s)
+		}
+		if !Classify("db", "DROP TABLE "+quoted).Names(table) {
+			t.Errorf("dropping %s does not name it", quoted)
+		}
+		if c := Cascades("db", "REFERENCES "+quoted+" ("+quoted+") ON DELETE CASCADE"); len(c) != 1 || c[0].Table != table || !reflect.DeepEqual(c[0].Columns, []string{table}) {
+			t.Errorf("a reference to %s gave %+v", quoted, c)
+		}
+	})
 }
