@@ -1,0 +1,143 @@
+package dialect
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+func (p *printer) relation(o *operator) relation {
+	switch o.Type {
+	case "LOGICAL_GET":
+		return p.get(o)
+	case "LOGICAL_DUMMY_SCAN":
+		return oneRow().with(p.null(Type{ID: "INTEGER"}))
+	case "LOGICAL_EMPTY_RESULT":
+		r := oneRow().with(mapped(o.ReturnTypes, p.null)...).filtered("false")
+		for i, b := range o.Bindings {
+			r.columns[i].binding = b
+		}
+		return r
+	case "LOGICAL_EXPRESSION_GET":
+		return p.values(o)
+	case "LOGICAL_PROJECTION":
+		r := p.input(o)
+		r.columns = bound(o.TableIndex, p.expressions(o.Expressions.list, r.columns))
+		return r
+	case "LOGICAL_FILTER":
+		return p.filter(o)
+	case "LOGICAL_AGGREGATE_AND_GROUP_BY":
+		return p.aggregation(o)
+	case "LOGICAL_WINDOW":
+		return p.windows(o)
+	case "LOGICAL_UNNEST":
+		r := p.input(o)
+		lists := mapped(o.Expressions.list, func(e *expression) value { return p.expression(e.Child, r.columns) })
+		return p.unnest(r, lists, o.UnnestIndex)
+	case "LOGICAL_COMPARISON_JOIN", "LOGICAL_ANY_JOIN", "LOGICAL_CROSS_PRODUCT":
+		return p.join(o)
+	case "LOGICAL_UNION", "LOGICAL_EXCEPT", "LOGICAL_INTERSECT":
+		return p.setOperation(o)
+	case "LOGICAL_DISTINCT":
+		return p.distinct(o)
+	case "LOGICAL_ORDER_BY":
+		r := p.input(o)
+		r.order = p.sortKeys(o.Orders, r.columns)
+		r.columns = picked(r.columns, o.Projections)
+		return r
+	case "LOGICAL_LIMIT":
+		return p.limit(o)
+	case "LOGICAL_MATERIALIZED_CTE":
+		p.share(o)
+		return p.relation(o.Children[1])
+	case "LOGICAL_CTE_REF":
+		return p.reference(o)
+	}
+	p.refuse("%s", words(o.Type))
+	return relation{}
+}
+
+func (p *printer) filter(o *operator) relation {
+	var r relation
+	if child := o.Children[0]; child.JoinType == "MARK" {
+		r = p.marked(child, o.Expressions.list)
+	} else {
+		r = p.relation(child)
+	}
+	r = p.named(r)
+	r = r.filtered(sqlOf(p.expressions(o.Expressions.list, r.columns))...)
+	r.columns = picked(r.columns, o.ProjectionMap)
+	return r
+}
+
+func (p *printer) values(o *operator) relation {
+	r := p.input(o)
+	var first []value
+	rows := list(o.Expressions.rows, func(row []*expression) string {
+		first = p.expressions(row, r.columns)
+		return "ROW(" + list(first, func(v value) string { return p.as(v.sql, v.typ) }) + ")"
+	})
+	if o.Children[0].Type == "LOGICAL_DUMMY_SCAN" {
+		return p.aliased("(VALUES "+rows+")", bound(o.TableIndex, first))
+	}
+	each := p.aliased("UNNEST(ARRAY["+rows+"])", bound(o.TableIndex, first))
+	return relation{from: r.from + " CROSS JOIN " + each.from, where: r.where, columns: each.columns}
+}
+
+func (p *printer) setOperation(o *operator) relation {
+	word := " " + words(o.Type) + " "
+	if o.All {
+		word += "ALL "
+	}
+	var columns []value
+	branches := mapped(o.Children, func(child *operator) string {
+		r := p.relation(child)
+		if columns == nil {
+			columns = bound(o.TableIndex, r.columns)
+		}
+		for i := range min(len(columns), len(r.columns)) {
+			columns[i].unsteady = max(columns[i].unsteady, r.columns[i].unsteady)
+		}
+		return r.selecting(sqlOf(r.columns))
+	})
+	if word != " UNION ALL " {
+		p.groupable(columns...)
+	}
+	return p.aliased("("+strings.Join(branches, word)+")", columns)
+}
+
+func (p *printer) distinct(o *operator) relation {
+	r := p.input(o)
+	targets := p.expressions(o.DistinctTargets, r.columns)
+	p.groupable(targets...)
+	keys := sqlOf(variables(targets))
+	if len(keys) > 0 && !slices.ContainsFunc(r.columns, func(c value) bool { return !slices.Contains(keys, c.sql) }) {
+		r.order = nil
+		return p.nest(r, " GROUP BY "+strings.Join(keys, ", "))
+	}
+	order := slices.Concat(p.sortKeys(o.OrderBy.Orders, r.columns), r.order)
+	r.order = nil
+	n := len(r.columns)
+	r = p.nest(r.with(value{sql: "row_number() OVER (" + partitionBy(keys) + orderBy(order) + ")"}), "")
+	r = r.filtered(r.columns[n].sql + " = 1")
+	r.columns = r.columns[:n]
+	return r
+}
+
+func (p *printer) limit(o *operator) relation {
+	r := p.input(o)
+	clauses := orderBy(r.order)
+	for i, l := range []limit{o.Offset, o.Limit} {
+		switch word := []string{"OFFSET", "LIMIT"}[i]; {
+		case l.Type == "UNSET":
+		case l.Type != "CONSTANT_VALUE":
+			p.refuse("%s with anything but a constant number of rows", word)
+		case l.Rows < math.MaxInt32 || word == "OFFSET":
+			clauses += fmt.Sprintf(" %s %d", word, l.Rows)
+		case l.Rows < 1<<62: // DuckDB's spelling of no limit
+			p.refuse("a LIMIT of %d rows", l.Rows)
+		}
+	}
+	return p.nest(r, clauses)
+}
