@@ -54,8 +54,9 @@ func (e *Engine) Check(ctx context.Context, _ Nothing) (Checked, error) {
 	}
 	findings = append(findings, e.checkCaptures(ctx, shapes)...)
 	var problems project.Problems
+	trials := l.Try(ctx, shapes)
 	for _, node := range l.Graph.Nodes {
-		switch summary, err := l.Try(ctx, node, shapes[node.Name]); {
+		switch summary, err := trials[node.Name].Summary, trials[node.Name].Err; {
 		case err != nil && node.Table == nil:
 			problems = append(problems, node.Problem(e.project, err.Error()))
 			fallthrough

@@ -11,26 +11,52 @@ import (
 	"tidemark/internal/source"
 )
 
-// Try builds an object with no rows, in a mart that is thrown away: a table in
-// the shape given, if any, and any other over those. It says how that will
-// be kept, or returns "" for a table and where an input could not be built.
-func (l *Loader) Try(ctx context.Context, node *graph.Node, shape source.Shape) (summary string, failure error) {
-	_, _ = l.amend(ctx, Request{Objects: []*graph.Node{node}}, func(a *attempt, state *mart.State, load *mart.Load) error {
-		switch {
-		case node.Table != nil && shape.Columns != nil:
-			(&reading{table: node.Table, plan: source.Plan{Shape: shape}}).recordShape(state)
-			state.Version.Generation = a.record.Batch
-			_, failure = a.batch.Create(ctx, mart.Table{Object: node.Name}, "SELECT * FROM "+apply.None(state.Columns).Name)
-		case node.Table != nil, slices.ContainsFunc(node.Inputs, func(input string) bool { return !a.next[input].Loaded() }):
-		case node.Cube != nil:
-			failure = a.refreshCube(ctx, a.jobs[0], state, load)
-			summary = fmt.Sprintf("%d levels, %d measures", len(state.Key), len(node.Cube.Measures))
-		default:
-			summary, failure = a.newComputation(a.jobs[0], state, load).try(ctx)
+// Trial is how an object will be kept. Summary is "" for a table, and where an input could not be built.
+type Trial struct {
+	Summary string
+	Err     error
+}
+
+// Try builds every object with no rows, in a mart that is thrown away: a table
+// in the shape given, if any, and any other over those.
+func (l *Loader) Try(ctx context.Context, shapes map[string]source.Shape) map[string]Trial {
+	trials := map[string]Trial{}
+	// Each batch reads all states, so there are as few as can be. A failure costs its batch.
+	build := func(nodes []*graph.Node) (built int) {
+		_, _ = l.amend(ctx, Request{Objects: nodes}, func(a *attempt, state *mart.State, load *mart.Load) error {
+			summary, err := a.try(ctx, a.jobs[built], shapes[state.Name], state, load)
+			if trials[nodes[built].Name] = (Trial{summary, err}); err == nil {
+				built++
+			}
+			return err
+		})
+		return built
+	}
+	for rest := l.Graph.Nodes; len(rest) > 0; {
+		built := build(rest)
+		if built == len(rest) {
+			break
 		}
-		return failure
-	})
-	return summary, failure
+		build(rest[:built])
+		rest = rest[built+1:]
+	}
+	return trials
+}
+
+func (a *attempt) try(ctx context.Context, j *job, shape source.Shape, state *mart.State, load *mart.Load) (summary string, err error) {
+	switch {
+	case j.Table != nil && shape.Columns != nil:
+		(&reading{table: j.Table, plan: source.Plan{Shape: shape}}).recordShape(state)
+		state.Version.Generation = a.record.Batch
+		_, err = a.batch.Create(ctx, mart.Table{Object: j.Name}, "SELECT * FROM "+apply.None(state.Columns).Name)
+	case j.Table != nil, slices.ContainsFunc(j.Inputs, func(input string) bool { return !a.next[input].Loaded() }):
+	case j.Cube != nil:
+		err = a.refreshCube(ctx, j, state, load)
+		summary = fmt.Sprintf("%d levels, %d measures", len(state.Key), len(j.Cube.Measures))
+	default:
+		summary, err = a.newComputation(j, state, load).try(ctx)
+	}
+	return summary, err
 }
 
 func (c *computation) try(ctx context.Context) (summary string, err error) {
