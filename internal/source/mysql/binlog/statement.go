@@ -38,7 +38,8 @@ var (
 	// A comment that the server runs is not skipped, so such a statement counts as a Write.
 	preamble  = regexp.MustCompile(`^(?s:\s+|/\*\*/|/\*[^!M].*?\*/|(?:#|--\s)[^\n]*)*`)
 	firstWord = regexp.MustCompile(`^[a-z]*`)
-	truncate  = regexp.MustCompile(`(?i)^truncate\s+(?:table\b\s*)?` + names + `\s*(?:$|;|/\*|(?:no)?wait\b)`)
+	// Folding the case of names too would take milliseconds at every start.
+	truncate  = regexp.MustCompile(`^(?i:truncate\s+(?:table\b\s*)?)` + names + `\s*(?:$|;|/\*|(?i:(?:no)?wait\b))`)
 	filled    = regexp.MustCompile(`(?s)^create\s+(?:or\s+replace\s+)?(?:temporary\s+)?table\b.*\b(?:select|values\s*(?:row\s*)?\()`)
 	wrapped   = regexp.MustCompile(`^/\*m?!\d*\s*(?:create|alter|drop)\b`)
 	plainName = regexp.MustCompile(`^[\w$ -]+$`)
