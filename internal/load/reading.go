@@ -60,6 +60,9 @@ func (g *reading) newStaging(ctx context.Context, columns schema.Columns, lastin
 	s.stage = sync.OnceValues(func() (mart.Stage, error) {
 		var err error
 		s.made, err = g.run.Mart.Stage(ctx, columns, lasting)
+		if sized, ok := s.made.(mart.SizedStage); ok {
+			sized.Expect(g.plan.EstimatedRows)
+		}
 		return s.made, err
 	})
 	return s

@@ -18,7 +18,7 @@ const Reserved = "_tidemark"
 type Options struct {
 	Location    string
 	TimeZone    string // empty for the one that the mart records, or UTC in a new mart
-	MemoryLimit string // empty for the back end's default
+	MemoryLimit string // of the whole process; empty for the back end's default
 	// ReadOnly lets batches compute but not commit. A missing mart reads as empty,
 	// and takes commits that last until it is closed.
 	ReadOnly bool
@@ -66,6 +66,11 @@ type Stage interface {
 	Writer(ctx context.Context) Writer
 	// Drop removes it, unless a committed batch adopted it.
 	Drop()
+}
+
+// SizedStage is a Stage that gains from knowing about how many rows will come, before it opens a writer.
+type SizedStage interface {
+	Expect(rows int64)
 }
 
 // Writer is one stream of batches into a stage.

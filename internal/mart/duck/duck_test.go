@@ -1,6 +1,8 @@
 package duck_test
 
 import (
+	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -67,5 +69,46 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	db.Close()
 	if _, err = duck.Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), "upgrade Tidemark") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestStreamsLeaveTheirPartFilledGroupsAtTheEnd(t *testing.T) {
+	m, err := duck.Open(t.Context(), mart.Options{Location: filepath.Join(t.TempDir(), "mart.duckdb")})
+	must(t, err)
+	defer m.Close()
+	columns := schema.Columns{{Name: "n", Type: schema.Of(schema.Int64)}, {Name: "s", Type: schema.Of(schema.Text)}}
+	stage, err := m.Stage(t.Context(), columns, true)
+	must(t, err)
+	const rows, batchRows = 260_000, 1000 // which is no divisor of a row group
+	writers, batch := []mart.Writer{stage.Writer(t.Context()), stage.Writer(t.Context())}, schema.NewBatch(columns)
+	for n := range rows {
+		if batch.Vectors[0].AppendInt64(int64(n)); n%3 == 0 {
+			batch.Vectors[1].AppendNull()
+		} else {
+			batch.Vectors[1].AppendBytes(fmt.Append(nil, n))
+		}
+		if batch.EndRow(); batch.Rows == batchRows {
+			must(t, writers[n/batchRows%2].Write(batch))
+		}
+	}
+	must(t, errors.Join(writers[0].Close(), writers[1].Close()))
+	got, err := mart.Text(t.Context(), m, fmt.Sprintf(`SELECT concat_ws(' ', count(*), count(DISTINCT n),
+		count(*) FILTER (WHERE s IS DISTINCT FROM CASE WHEN n %% 3 > 0 THEN n::VARCHAR END),
+		(SELECT list(rows ORDER BY id) FROM (SELECT row_group_id AS id, sum(count) AS rows FROM pragma_storage_info('%s') WHERE segment_type = 'BIGINT' GROUP BY 1)))
+		FROM %[1]s`, stage.Name()))
+	must(t, err)
+	if want := "260000 260000 0 122880 122880 14240"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestMemoryLimitLeavesRoomBesideDuckDB(t *testing.T) {
+	for limit, want := range map[string]string{"2GB": "1.4 GiB", "0.5 gib": "318.0 MiB", "200MiB": "100.0 MiB"} {
+		m, err := duck.Open(t.Context(), mart.Options{ReadOnly: true, MemoryLimit: limit})
+		must(t, err)
+		got, err := mart.Text(t.Context(), m, "SELECT current_setting('memory_limit')")
+		if must(t, errors.Join(err, m.Close())); got != want {
+			t.Errorf("%s gave DuckDB %s, not %s", limit, got, want)
+		}
 	}
 }

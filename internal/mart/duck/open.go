@@ -59,7 +59,11 @@ func Open(ctx context.Context, options mart.Options) (mart.Mart, error) {
 		settings["temp_directory"] = filepath.Join(os.TempDir(), fmt.Sprintf("tidemark-%d-%d", os.Getpid(), time.Now().UnixNano()))
 	}
 	if options.MemoryLimit != "" {
-		settings["memory_limit"] = options.MemoryLimit
+		share, err := duckDBShare(options.MemoryLimit)
+		if err != nil {
+			return nil, err
+		}
+		settings["memory_limit"] = fmt.Sprint(share, "B")
 	}
 	db, err := duckdb.Open(settings)
 	if err != nil {

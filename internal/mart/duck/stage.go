@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"tidemark/internal/duckdb"
 	"tidemark/internal/mart"
 	"tidemark/internal/schema"
 	"tidemark/internal/sqltext"
@@ -16,12 +15,14 @@ type stage struct {
 	mart    *Mart
 	name    string
 	columns schema.Columns
+	onDisk  bool
+	large   bool
 }
 
 // Stage implements mart.Mart.
 func (m *Mart) Stage(ctx context.Context, columns schema.Columns, lasting bool) (mart.Stage, error) {
 	s := &stage{mart: m, name: fmt.Sprint(stagePrefix, m.serial.Add(1)), columns: columns}
-	if !lasting || m.readOnly {
+	if s.onDisk = lasting && !m.readOnly; !s.onDisk {
 		s.name = "memory." + s.name
 	} else if err := m.noteStaging(ctx); err != nil {
 		return nil, err
@@ -45,32 +46,3 @@ func (s *stage) Name() string { return s.name }
 
 // Drop cannot fail for good: the next start drops a stage that is left.
 func (s *stage) Drop() { _ = s.mart.exec(context.Background(), "DROP TABLE IF EXISTS "+s.name) }
-
-func (s *stage) Writer(ctx context.Context) mart.Writer {
-	conn, err := s.mart.connect(ctx)
-	if err != nil {
-		return &writer{err: err}
-	}
-	return &writer{conn: conn, feed: conn.Feed(ctx, s.name, s.columns)}
-}
-
-type writer struct {
-	conn *duckdb.Conn
-	feed *duckdb.Feed
-	err  error // of connecting
-}
-
-func (w *writer) Write(batch *schema.Batch) error {
-	if w.err != nil {
-		return w.err
-	}
-	return explain(w.feed.Write(batch))
-}
-
-func (w *writer) Close() error {
-	if w.err != nil {
-		return w.err
-	}
-	defer w.conn.Close()
-	return explain(w.feed.Close())
-}
