@@ -8,6 +8,18 @@ build: ## bin/tidemark
 demo: build ## a load, a change and an incremental load, on the embedded mart
 	@PATH="$(CURDIR)/bin:$$PATH" sh examples/run.sh examples/quickstart
 
+DIST ?= dist
+DIST_FLAGS ?= -trimpath -buildvcs=auto
+
+.PHONY: dist docs
+
+dist: ## an archive and a .deb in dist/; VERSION=v1.2.3 overrides the version that git gives
+	go build $(DIST_FLAGS) -ldflags "-s -w -X tidemark/internal/cli.packagedVersion=$(VERSION)" -o "$(DIST)/tidemark" ./cmd/tidemark
+	@sh packaging/package.sh "$(DIST)/tidemark" "$(DIST)"
+
+docs: ## writes the command reference and the project file's schema anew
+	go run ./internal/manual/generate
+
 test: ## installs the test servers if they are missing
 	@sh scripts/install-test-servers.sh
 	go test ./...

@@ -64,10 +64,20 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer, backends
 	return exitFailed
 }
 
+const overview = `Tidemark keeps a data mart equal to its sources by moving only what changed.
+
+A project is a folder with a tidemark.yaml. To begin, run "tidemark init --source"
+with a database's URL, a file or a folder, and then "tidemark refresh".
+
+Results go to standard output, progress and messages to standard error. The exit
+code is 0 when done, 1 on a failure, 2 for wrong usage or a wrong project, and 3
+when verify finds a difference.`
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:              "tidemark",
 		Short:            "Keep a data mart equal to its sources by moving only what changed",
+		Long:             overview,
 		Version:          version(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
@@ -80,6 +90,14 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.initCommand(), a.checkCommand(), a.refreshCommand(), a.statusCommand(), a.explainCommand(), a.logCommand(), a.queryCommand(), a.cubeCommand(), a.archiveCommand(),
 		a.verifyCommand(), a.backfillCommand(), a.pruneCommand(), a.resetCommand(), a.renameCommand(), a.dropCommand(), a.captureCommand(), a.publishCommand(), a.serveCommand())
 	root.AddCommand(a.backupCommand(), a.versionCommand())
+	a.addCompletions(root)
+	return root
+}
+
+// Commands returns the tree of commands, for the manual to describe.
+func Commands() *cobra.Command {
+	root := new(app).root()
+	root.InitDefaultCompletionCmd()
 	return root
 }
 

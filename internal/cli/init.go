@@ -21,7 +21,13 @@ func (a *app) initCommand() *cobra.Command {
 			for _, name := range result.Unset {
 				a.say("The password is not in the project file. Before a refresh, set it: export %s=...", name)
 			}
-			return report(a, result, func(p *page) { p.linef("wrote %s with %d tables", result.Path, len(result.Tables)) })
+			return report(a, result, func(p *page) {
+				noun := "tables"
+				if len(result.Tables) == 1 {
+					noun = "table"
+				}
+				p.linef("wrote %s with %d %s", result.Path, len(result.Tables), noun)
+			})
 		},
 	}
 	command.Flags().StringVar(&request.Source, "source", "", "a database URL, a file or a folder")

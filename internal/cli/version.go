@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// packagedVersion is set by the linker in `make dist`.
+// packagedVersion is set by the linker in `make dist VERSION=...`.
 var packagedVersion string
 
 // version is that of the package, or else the one that Go took from the checkout's tags and commit.
