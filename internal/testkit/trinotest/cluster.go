@@ -5,6 +5,7 @@
 package trinotest
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,6 +30,9 @@ type Cluster struct {
 	Home   string // where conda-forge's packages are installed
 	Port   int    // the coordinator's, for HTTP
 	S3Port int    // where the Iceberg catalog looks for S3
+
+	SecurePort int    // the coordinator's, for HTTPS
+	Secret     string // signs tokens, and the nodes' requests to each other
 
 	box *sandbox.Sandbox // nil in a process that did not start it
 }
@@ -99,8 +103,12 @@ func (c *Cluster) start() (err error) {
 	if c.S3Port, err = freePort(); err != nil {
 		return err
 	}
+	if c.SecurePort, err = freePort(); err != nil {
+		return err
+	}
+	c.Secret = rand.Text() + rand.Text()
 	description, _ := json.Marshal(c) // plain data cannot fail
-	err = errors.Join(c.linkPlugins(), os.Mkdir(c.Warehouse(), 0o777), os.WriteFile(filepath.Join(c.Dir, descriptionFile), description, 0o600))
+	err = errors.Join(c.linkPlugins(), c.writeLogins(), os.Mkdir(c.Warehouse(), 0o777), os.WriteFile(filepath.Join(c.Dir, descriptionFile), description, 0o600))
 	if err == nil {
 		err = errors.Join(c.startNode(coordinator), c.startNode(worker))
 	}

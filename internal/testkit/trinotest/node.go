@@ -37,11 +37,12 @@ func (c *Cluster) settings(role string) []string {
 		"node.environment=test", "node.id=" + role + strings.ToLower(rand.Text()[:6]), "node.bind-ip=127.0.0.1", "node.internal-address=127.0.0.1",
 		"plugin.dir=" + filepath.Join(c.Dir, "plugin"), "discovery.uri=http://" + c.Address(), "catalog.management=dynamic",
 		"http-server.log.enabled=false", "query.max-memory-per-node=2GB", "query.remote-task.max-error-duration=10s",
+		"internal-communication.shared-secret=" + c.Secret,
 	}
 	if role == worker {
 		return append(settings, "coordinator=false", "http-server.http.port=0")
 	}
-	return append(settings, "coordinator=true", "node-scheduler.include-coordinator=false", "catalog.store=memory",
+	return append(append(settings, c.loginSettings()...), "coordinator=true", "node-scheduler.include-coordinator=false", "catalog.store=memory",
 		fmt.Sprint("http-server.http.port=", c.Port), "query.max-history=2000")
 }
 
