@@ -137,3 +137,14 @@ func TestDraftReadsBackAndHoldsNoPassword(t *testing.T) {
 		}
 	}
 }
+
+func TestTokensAndKeysAreSecrets(t *testing.T) {
+	const url = "trino://u@h/erp/sales?token=hunter2&secret_key=hunter3&ca=ca.pem"
+	source, _, err := project.DraftSource(url, ".")
+	if want := "trino://u@h/erp/sales?token=${ERP_TOKEN}&secret_key=${ERP_SECRET_KEY}&ca=ca.pem"; err != nil || source.URL != want {
+		t.Errorf("drafted %s, want %s: %v", source.URL, want, err)
+	}
+	if masked := project.WithoutPasswords("not " + url); strings.Contains(masked, "hunter") || !strings.HasSuffix(masked, "ca.pem") {
+		t.Error(masked)
+	}
+}

@@ -11,15 +11,19 @@ import (
 	"strings"
 )
 
+// secretOption matches the names of a URL's options that hold secrets.
+const secretOption = `\w*(?:password|token|secret_key)`
+
 var (
 	// The last @ ends the password, so one that was not percent-encoded is covered too.
-	userPassword  = regexp.MustCompile(`(?s)^([^:]+://[^:/?]*:)([^?]+|[^/]+)(@[^@/?]*(?:[/?].*)?)$`)
-	paramPassword = regexp.MustCompile(`(?i)[?&](\w*password)=([^&]+)`)
-	quotedURL     = regexp.MustCompile(`("[\w+:]*://[^\s:/?"]*:)(?:[^"\\]|\\.)+@|(://[^\s:/?]*:)\S+@|(?i)(\b\w*password=)[^&\s"]+`)
-	notInVariable = regexp.MustCompile(`[^a-z0-9]+`)
+	userPassword   = regexp.MustCompile(`(?s)^([^:]+://[^:/?]*:)([^?]+|[^/]+)(@[^@/?]*(?:[/?].*)?)$`)
+	paramPassword  = regexp.MustCompile(`(?i)[?&](` + secretOption + `)=([^&]+)`)
+	quotedURL      = regexp.MustCompile(`("[\w+:]*://[^\s:/?"]*:)(?:[^"\\]|\\.)+@|(://[^\s:/?]*:)\S+@|(?i)(\b` + secretOption + `=)[^&\s"]+`)
+	secretVariable = regexp.MustCompile(`(?i)PASS|TOKEN|SECRET|JWT`)
+	notInVariable  = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
-// WithoutPasswords masks those of the URLs that a message quotes because they stood in the wrong place.
+// WithoutPasswords masks the secrets of the URLs that a message quotes because they stood in the wrong place.
 func WithoutPasswords(message string) string {
 	return quotedURL.ReplaceAllStringFunc(message, func(found string) string {
 		parts := quotedURL.FindStringSubmatch(found)
@@ -31,7 +35,7 @@ func WithoutPasswords(message string) string {
 }
 
 // DraftSource turns a URL as typed into a source for a project file in dir, in
-// which each password is a ${NAME}. It also returns the URL to connect with.
+// which each password or token is a ${NAME}. It also returns the URL to connect with.
 func DraftSource(typed, dir string) (written *Source, connect string, err error) {
 	written = &Source{URL: typed}
 	connect, unset := expand(typed)
@@ -76,8 +80,7 @@ func DraftSource(typed, dir string) (written *Source, connect string, err error)
 func holderOf(secret string) string {
 	for _, entry := range slices.Sorted(slices.Values(os.Environ())) {
 		name, value, _ := strings.Cut(entry, "=")
-		upper := strings.ToUpper(name)
-		if value == secret && variable.MatchString("${"+name+"}") && (strings.Contains(upper, "PASS") || strings.Contains(secret, "://")) {
+		if value == secret && variable.MatchString("${"+name+"}") && (secretVariable.MatchString(name) || strings.Contains(secret, "://")) {
 			return name
 		}
 	}
@@ -91,6 +94,9 @@ func sourceName(address string) string {
 		return "db"
 	}
 	base := path.Base(cmp.Or(parsed.Opaque, parsed.Path))
+	if parsed.Scheme == "trino" { // its catalog, rather than the schema
+		base, _, _ = strings.Cut(strings.TrimPrefix(parsed.Path, "/"), "/")
+	}
 	name := strings.Trim(notInVariable.ReplaceAllString(strings.ToLower(strings.TrimSuffix(base, path.Ext(base))), "_"), "_")
 	if name == "" || name[0] <= '9' {
 		return strings.TrimSuffix("db_"+name, "_")
