@@ -48,15 +48,18 @@ func Parse(text, dir string, options ...string) (Address, error) {
 			return Address{}, fmt.Errorf("the URL has an unknown option; %s", suggest.Hint(name, known))
 		}
 	}
-	a := Address{Options: query, user: parsed.User, token: query.Get("token"), authority: query.Get("ca")}
+	a := Address{Options: query, user: parsed.User, token: strings.TrimSpace(query.Get("token")), authority: query.Get("ca")}
 	a.Catalog, a.Schema, _ = strings.Cut(strings.ToLower(strings.Trim(parsed.Path, "/")), "/")
-	if strings.Contains(a.Schema, "/") || a.user.Username() == "" {
+	if strings.Contains(a.Schema, "/") || a.user.Username() == "" && a.token == "" { // a token names its user
 		return Address{}, errors.New("the URL is not of the form " + form)
 	}
 	if a.authority != "" && !filepath.IsAbs(a.authority) {
 		a.authority = filepath.Join(dir, a.authority)
 	}
 	_, hasPassword := a.user.Password()
+	if hasPassword && a.token != "" {
+		return Address{}, errors.New("the URL has both a password and a `token`; remove one")
+	}
 	secured := hasPassword || a.token != "" || a.authority != ""
 	if a.tls, err = strconv.ParseBool(cmp.Or(query.Get("tls"), strconv.FormatBool(secured))); err != nil {
 		return Address{}, errors.New("the URL's option tls must be true or false")
@@ -74,4 +77,13 @@ func Parse(text, dir string, options ...string) (Address, error) {
 
 func (a Address) String() string {
 	return strings.TrimRight("trino://"+a.host+"/"+a.Catalog+"/"+a.Schema, "/")
+}
+
+// mask takes the address's secrets out of a message from elsewhere.
+func (a Address) mask(message string) string {
+	password, _ := a.user.Password()
+	if secret := cmp.Or(password, a.token); secret != "" {
+		return strings.ReplaceAll(message, secret, "***")
+	}
+	return message
 }
