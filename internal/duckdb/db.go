@@ -7,14 +7,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
 )
 
 // DB is a DuckDB instance whose default catalog, "memory", is in memory.
 type DB struct {
-	handle mapping.Database
+	handle      mapping.Database
+	connections atomic.Int64
+	givenUp     atomic.Bool
 }
+
+// GivenUp reports whether DuckDB refuses all further work on the instance or on
+// a file of it, as it does after a checkpoint that failed.
+func (db *DB) GivenUp() bool { return db.givenUp.Load() }
+
+// Connections returns how many are open.
+func (db *DB) Connections() int { return int(db.connections.Load()) }
 
 // Open starts an instance with these settings. It never downloads or loads an extension.
 func Open(settings map[string]string) (*DB, error) {
@@ -54,19 +64,26 @@ func (db *DB) Close() { mapping.Close(&db.handle) }
 // Conn is a connection, used by one goroutine at a time.
 type Conn struct {
 	handle mapping.Connection
+	db     *DB // nil once it is closed
 }
 
 // Connect opens a connection.
 func (db *DB) Connect() (*Conn, error) {
-	conn := &Conn{}
+	conn := &Conn{db: db}
 	if mapping.Connect(db.handle, &conn.handle) == mapping.StateError {
 		return nil, errors.New("connect to DuckDB: the instance is closed")
 	}
+	db.connections.Add(1)
 	return conn, nil
 }
 
 // Close ends the connection, and rolls back its transaction.
-func (c *Conn) Close() { mapping.Disconnect(&c.handle) }
+func (c *Conn) Close() {
+	if mapping.Disconnect(&c.handle); c.db != nil {
+		c.db.connections.Add(-1)
+		c.db = nil
+	}
+}
 
 // Exec runs one or more statements, and returns the rows that the last one changed.
 func (c *Conn) Exec(ctx context.Context, sql string) (changed int64, err error) {

@@ -17,6 +17,10 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+func (e *Error) givesUp() bool {
+	return e.Class == "FATAL" || (e.Class == "IO" || e.Class == "TransactionContext") && strings.Contains(e.Message, "has been invalidated")
+}
+
 func newError(text string) *Error {
 	text, _, _ = strings.Cut(text, "\n\nLINE ")
 	class, message, found := strings.Cut(text, " Error: ")
@@ -49,6 +53,9 @@ func (c *Conn) interruptible(ctx context.Context, sql string, run func() error) 
 	})
 	err := run()
 	close(finished)
+	if refusal, ok := errors.AsType[*Error](err); ok && c.db != nil && refusal.givesUp() {
+		c.db.givenUp.Store(true)
+	}
 	if !cancel() {
 		<-stopped
 		if err != nil {

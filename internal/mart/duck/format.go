@@ -72,6 +72,8 @@ func (m *Mart) createBookkeeping(ctx context.Context) error {
 		if err := m.exec(ctx, "USE memory; DETACH mart; ATTACH ':memory:' AS mart; USE mart"); err != nil {
 			return err
 		}
+	} else {
+		m.removeAsides()
 	}
 	return m.exec(ctx, fmt.Sprintf("BEGIN; %s INSERT INTO _tidemark.mart VALUES (%d, %s, 0, FALSE); COMMIT",
 		bookkeeping, formatVersion, sqltext.String(m.timeZone)))
@@ -99,7 +101,9 @@ func (m *Mart) checkFormat(ctx context.Context, recorded []string, timeZone stri
 	return m.setTimeZone(ctx)
 }
 
-func (m *Mart) setTimeZone(ctx context.Context) error {
-	// The calendar would otherwise follow the host's locale.
-	return m.exec(ctx, "SET GLOBAL Calendar = 'gregorian'; SET GLOBAL TimeZone = "+sqltext.String(m.timeZone))
+func (m *Mart) setTimeZone(ctx context.Context) error { return m.exec(ctx, m.zoneSettings()) }
+
+// zoneSettings include the calendar, which would otherwise follow the host's locale.
+func (m *Mart) zoneSettings() string {
+	return "SET GLOBAL Calendar = 'gregorian'; SET GLOBAL TimeZone = " + sqltext.String(m.timeZone)
 }

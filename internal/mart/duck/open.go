@@ -30,7 +30,7 @@ const lockWait = 5 * time.Second
 // own catalog holds the stages that need not last.
 type Mart struct {
 	names
-	db       *duckdb.DB
+	settings map[string]string
 	path     string
 	timeZone string
 	readOnly bool
@@ -41,8 +41,10 @@ type Mart struct {
 	lastBatch, lastBatchAtOpen int64
 	oldestRecord               time.Time // no batch in the log started earlier
 
-	mu   sync.Mutex
-	idle []*duckdb.Conn
+	mu     sync.Mutex
+	db     *duckdb.DB // nil while it cannot be opened again
+	idle   []*duckdb.Conn
+	closed bool
 }
 
 // Open opens the mart, creating it unless it is only to be read.
@@ -69,7 +71,7 @@ func Open(ctx context.Context, options mart.Options) (mart.Mart, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Mart{db: db, path: options.Location, readOnly: options.ReadOnly}
+	m := &Mart{db: db, settings: settings, path: options.Location, readOnly: options.ReadOnly}
 	if err = m.attach(ctx); err == nil {
 		err = m.prepare(ctx, options.TimeZone)
 	}
@@ -132,10 +134,21 @@ func (m *Mart) createFile(ctx context.Context, conn *duckdb.Conn) error {
 	if err != nil {
 		return explain(err)
 	}
-	if err := placeNew(aside, m.path); !errors.Is(err, fs.ErrExist) { // another run may have been quicker
+	err = placeNew(aside, m.path)
+	if _, missing := os.Stat(m.path); missing != nil { // or else another run may have been quicker
 		return err
 	}
 	return nil
+}
+
+// removeAsides clears what runs left that were killed in createFile.
+func (m *Mart) removeAsides() {
+	entries, _ := os.ReadDir(filepath.Dir(m.path))
+	for _, entry := range entries {
+		if pid, aside := strings.CutPrefix(entry.Name(), filepath.Base(m.path)+".new-"); aside && strings.Trim(pid, "0123456789") == "" {
+			_ = os.Remove(m.path + ".new-" + pid)
+		}
+	}
 }
 
 // explain adds the remedy to the errors that DuckDB reports without one.
@@ -154,47 +167,6 @@ func explain(err error) error {
 		return fmt.Errorf("out of memory: %s; raise `memory_limit`", reason)
 	}
 	return err
-}
-
-// connect returns a connection on which the mart is the default catalog.
-func (m *Mart) connect(ctx context.Context) (*duckdb.Conn, error) {
-	m.mu.Lock()
-	if last := len(m.idle) - 1; last >= 0 {
-		conn := m.idle[last]
-		m.idle = m.idle[:last]
-		m.mu.Unlock()
-		return conn, nil
-	}
-	m.mu.Unlock()
-	conn, err := m.db.Connect()
-	if err != nil {
-		return nil, err
-	}
-	if _, err := conn.Exec(ctx, "USE mart"); err != nil {
-		conn.Close()
-		return nil, explain(err)
-	}
-	return conn, nil
-}
-
-func (m *Mart) release(conn *duckdb.Conn) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.idle = append(m.idle, conn)
-}
-
-// use lends a connection, which is kept for reuse only if all went well.
-func (m *Mart) use(ctx context.Context, work func(*duckdb.Conn) error) error {
-	conn, err := m.connect(ctx)
-	if err != nil {
-		return err
-	}
-	if err := work(conn); err != nil {
-		conn.Close()
-		return explain(err)
-	}
-	m.release(conn)
-	return nil
 }
 
 func (m *Mart) exec(ctx context.Context, statements string) error {
@@ -224,10 +196,19 @@ func (m *Mart) TimeZone() string { return m.timeZone }
 // Close implements mart.Mart. DuckDB moves its write-ahead log into the file
 // on the way; if it cannot, the log stays and the next run replays it.
 func (m *Mart) Close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.closed = true
+	m.shut()
+	return nil
+}
+
+func (m *Mart) shut() {
 	for _, conn := range m.idle {
 		conn.Close()
 	}
-	m.idle = nil
-	m.db.Close()
-	return nil
+	if m.db != nil {
+		m.db.Close()
+	}
+	m.db, m.idle = nil, nil
 }
