@@ -147,15 +147,20 @@ type postgresAdmin struct{ *pgtest.Database }
 func (d postgresAdmin) URL() string { return d.AdminURL() }
 
 func (c sqlCapture) restoredMart() {
-	c.begin("create table t (id integer primary key, v int); insert into t values (1, 0), (2, 0), (3, 0)", "t: {from: db.t}", "kept: {from: db.t, mode: upsert}")
+	from := "from: " + c.source() + "."
+	c.begin("create table t (id integer primary key, v int); insert into t values (1, 0), (2, 0), (3, 0); create table events (n int); insert into events values (1)",
+		"t: {"+from+"t}", "kept: {"+from+"t, mode: upsert}", "events: {"+from+"events, mode: append}")
 	c.Append("tidemark.yaml", "publish: {copy: {to: bi.duckdb, objects: [t]}}\n")
 	c.captured("delete from t where id = 1")
 	c.OK("backup", c.Path("backup.duckdb"))
-	c.captured("update t set v = 1 where id = 2; delete from t where id = 3; insert into t values (4, 0)")
+	c.captured("update t set v = 1 where id = 2; delete from t where id = 3; insert into t values (4, 0); insert into events values (1), (2)")
 
 	restore(c.Project, "backup.duckdb")
 	c.Expect("from t", "2|0", "3|0")
-	c.step("insert into t values (5, 0)")
+	if load := c.step("insert into t values (5, 0); insert into events values (2)")["t"]; (load.Method == c.by) != (c.name == mysqlLog.name) {
+		c.Errorf("read by %s: %q", load.Method, load.Notes) // only the binary log still has the changes
+	}
+	c.equals("events", "events")
 	c.equals("t", "t")
 	c.captured("insert into t values (6, 0)")
 	c.equals("t", "t")

@@ -31,12 +31,16 @@ func sqlOn[D sqlDatabase](t *testing.T, db D, setup string, tables ...string) sq
 	return p
 }
 
-func (p sqlProject[D]) define(url string, tables ...string) {
-	source := "db"
+// source is the name that the project gives its database.
+func (p sqlProject[D]) source() string {
 	if strings.HasPrefix(p.db.URL(), "postgres") {
-		source = "pg"
+		return "pg"
 	}
-	p.Define(fmt.Sprintf("sources:\n  %s: %q\ntables:\n  %s\n", source, url, strings.Join(tables, "\n  ")))
+	return "db"
+}
+
+func (p sqlProject[D]) define(url string, tables ...string) {
+	p.Define(fmt.Sprintf("sources:\n  %s: %q\ntables:\n  %s\n", p.source(), url, strings.Join(tables, "\n  ")))
 }
 
 // step changes the source and refreshes.

@@ -15,8 +15,11 @@ import (
 	"tidemark/internal/sqltext"
 )
 
-// scratchPrefix starts the name of the folder in which a backup is written, beside its place.
-const scratchPrefix = ".tidemark-backup-"
+// A backup is written in a hidden folder beside its place.
+const (
+	scratchPrefix = ".tidemark-backup-"
+	scratchFile   = "copy"
+)
 
 // Backup implements mart.Backuper.
 func (m *Mart) Backup(ctx context.Context, path string) error {
@@ -32,7 +35,7 @@ func (m *Mart) Backup(ctx context.Context, path string) error {
 		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(path), err)
 	}
 	defer release()
-	aside := filepath.Join(scratch, "copy")
+	aside := filepath.Join(scratch, scratchFile)
 	if err = m.copyTo(ctx, aside); err == nil {
 		_ = os.Chmod(aside, own.Mode().Perm()) // as private as the mart; some shares have no modes
 		err = placeNew(aside, path)
@@ -67,10 +70,15 @@ func claimScratch(dir string) (scratch string, release func(), err error) {
 	}
 	entries, _ := os.ReadDir(dir) // a drop folder may not be listed
 	for _, entry := range entries {
-		if entry.IsDir() && strings.HasPrefix(entry.Name(), scratchPrefix) {
-			if remove, free := lockScratch(filepath.Join(dir, entry.Name())); free {
-				remove()
-			}
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), scratchPrefix) {
+			continue
+		}
+		other := filepath.Join(dir, entry.Name())
+		if _, err := os.Stat(filepath.Join(other, scratchFile)); err != nil {
+			continue // its owner may not have its lock yet
+		}
+		if remove, free := lockScratch(other); free {
+			remove()
 		}
 	}
 	if scratch, err = os.MkdirTemp(dir, scratchPrefix); err != nil {
