@@ -156,12 +156,12 @@ func (p *printer) convertStruct(v value, to Type, try bool) string {
 
 func (p *printer) convertMoment(v value, to Type) string {
 	switch from := v.typ; {
-	case from.is(instantClass) && to.is(timestampClass, dateClass, timeClass):
+	case from.is(timestampClass, instantClass) && to.is(timeClass): // Trino's cast is a second off before 1970
+		return p.as("substr(CAST("+p.local(v)+" AS varchar), -15)", to)
+	case v.isMoment() && to.is(timestampClass, dateClass):
 		return p.as(p.local(v), to)
 	case from.is(dateClass, timestampClass) && to.is(instantClass):
 		return p.instant(p.local(v), p.zone())
-	case from.is(dateClass) && to.is(timestampClass), from.is(timestampClass) && to.is(dateClass, timeClass):
-		return p.as(v.sql, to)
 	}
 	return ""
 }

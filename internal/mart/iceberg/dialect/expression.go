@@ -63,6 +63,8 @@ func (p *printer) expression(e *expression, scope []value) value {
 		return p.column(e, scope)
 	case "VALUE_CONSTANT":
 		return p.literal(e.Value)
+	case "LAMBDA":
+		return value{sql: p.refuse("a lambda"), typ: e.ReturnType}
 	case "CASE_EXPR":
 		return p.choice(e, scope)
 	}

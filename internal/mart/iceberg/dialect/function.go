@@ -30,7 +30,7 @@ var synonyms = map[string]string{
 	"split": "string_split", "str_split": "string_split", "string_to_array": "string_split",
 	"datediff": "date_diff", "datepart": "date_part", "datetrunc": "date_trunc", "dayofmonth": "day",
 	"weekday": "dayofweek", "weekofyear": "week", "get_current_timestamp": "now", "today": "current_date",
-	"list_extract": "array_extract", "list_element": "array_extract", "list_pack": "list_value", "array_length": "length",
+	"list_extract": "array_extract", "list_element": "array_extract", "list_pack": "list_value", "unpivot_list": "list_value", "array_length": "length",
 	"array_contains": "contains", "list_contains": "contains", "list_has": "contains", "array_has": "contains",
 }
 

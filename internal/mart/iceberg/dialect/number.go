@@ -77,7 +77,12 @@ func (p *printer) numberFunction(c invocation) string {
 		sql = "(-" + args[0] + ")"
 	case "abs1":
 		sql = "abs(" + args[0] + ")"
-	case "+2", "-2", "*2", "/2", "%2":
+	case "%2":
+		if sql = "(" + args[0] + " % " + args[1] + ")"; knownTypes[t.ID].bits < 0 && t.is(intClass) && c.args[1].constant == nil {
+			low, _ := t.bounds()
+			return p.fill("IF($2 = -1 AND $1 = $3, "+failure("'Overflow in division'")+", $1 % $2)", args[0], args[1], p.number(low, t).sql)
+		}
+	case "+2", "-2", "*2", "/2":
 		sql = "(" + args[0] + " " + c.name + " " + args[1] + ")"
 	case "//2":
 		if sql = "(" + args[0] + " / " + args[1] + ")"; t.is(decimalClass) { // Trino rounds the quotient
@@ -102,16 +107,14 @@ func (p *printer) round(x, places value, result Type) string {
 	case !ok || n < -18 || n > 22: // beyond these, a power of ten is not exact
 		return ""
 	case x.typ.is(floatClass):
-		scale, unscale, overflown := "*", "/", "$2"
+		scale, unscale := "*", "/"
 		if n < 0 {
-			scale, unscale, overflown, n = "/", "*", "0e0", -n
+			scale, unscale, n = "/", "*", -n
 		}
 		return p.as(p.let(p.as(x.sql, doubleType), func(d string) string {
 			rounded := p.fill(roundHalfAway, fmt.Sprintf("(%s %s 1e%d)", d, scale, n))
-			return p.fill("IF(NOT is_finite($1), "+overflown+", $1)", fmt.Sprintf("(%s %s 1e%d)", rounded, unscale, n), d)
+			return p.fill("IF(NOT is_finite($1), $2, $1)", fmt.Sprintf("(%s %s 1e%d)", rounded, unscale, n), d)
 		}), result)
-	case n >= int64(x.typ.Scale):
-		return p.as(x.sql, result)
 	case n >= 0: // a cast to a smaller scale rounds
 		return p.as(x.sql, result)
 	}

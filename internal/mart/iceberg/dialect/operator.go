@@ -55,6 +55,9 @@ func (p *printer) relation(o *operator) relation {
 		return p.reference(o)
 	}
 	p.refuse("%s", words(o.Type))
+	if o.Type == "LOGICAL_RECURSIVE_CTE" || o.Type == "LOGICAL_SAMPLE" { // whose types are those of its first child
+		return p.relation(o.Children[0])
+	}
 	return relation{}
 }
 
@@ -128,6 +131,9 @@ func (p *printer) distinct(o *operator) relation {
 func (p *printer) limit(o *operator) relation {
 	r := p.input(o)
 	clauses := orderBy(r.order)
+	if len(r.order) == 0 && p.sharing > 0 && (o.Limit.Rows > 0 || o.Offset.Rows > 0) {
+		p.refuse("LIMIT without ORDER BY in a subquery that Trino computes twice")
+	}
 	for i, l := range []limit{o.Offset, o.Limit} {
 		switch word := []string{"OFFSET", "LIMIT"}[i]; {
 		case l.Type == "UNSET":

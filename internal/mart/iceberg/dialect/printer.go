@@ -16,6 +16,7 @@ type printer struct {
 	inexact bool
 	names   int
 	with    []string
+	sharing int                       // how many enclosing CTEs have several references
 	shared  map[uint64]sharedRelation // by the index of their CTE
 }
 

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // reading says which texts a cast understands. DuckDB knows many rare
@@ -51,6 +52,9 @@ func (p *printer) read(v value, to Type, try bool) string {
 		return p.fill("CASE WHEN $1 IN ($2) THEN $1"+unreadable, v.sql, list(to.Values, quoteText))
 	case to.is(blobClass) && isConstant:
 		return blobLiteral(text)
+	case to.is(blobClass):
+		return p.fill(`CASE WHEN regexp_like($1, $2) THEN from_hex(regexp_replace($1, '\\x(..)|([\s\S])', b -> coalesce(b[1], to_hex(to_utf8(b[2])))))`+unreadable,
+			v.sql, quoteText(blobSpelling.String()))
 	case to.ID == "JSON" && !p.Strict, to.is(spelledClass) && !p.Strict: // the planner reads back what DuckDB spelled
 		return v.sql
 	}
@@ -74,6 +78,9 @@ func (p *printer) read(v value, to Type, try bool) string {
 		return p.readUsual(trimmed, to)
 	}
 	if isConstant {
+		if literal := p.momentLiteral(text, to); literal != "" {
+			return literal
+		}
 		if matches(whole(r.usual), text) {
 			return convert(textConstant(strings.TrimSpace(text)).sql)
 		}
@@ -87,6 +94,24 @@ func (p *printer) read(v value, to Type, try bool) string {
 			"THEN fail('a Trino mart does not support the spelling ''' || $1 || ''' of a "+to.ID+"')"+unreadable,
 			x, quoteText(whole(r.usual)), convert("trim("+x+")"), quoteText(whole(r.possible)))
 	})
+}
+
+// momentLiteral prints the commonest spellings as literals, by which Trino skips files.
+func (p *printer) momentLiteral(text string, to Type) string {
+	for _, layout := range []string{time.DateOnly, time.DateTime, time.DateTime + "Z07:00", time.DateTime + "Z07"} {
+		moment, err := time.Parse(layout, text)
+		hasOffset := len(layout) > len(time.DateTime)
+		switch wall := "TIMESTAMP '" + moment.Format("2006-01-02 15:04:05.000000"); {
+		case err != nil || strings.Contains(text, ","):
+		case to.is(dateClass) && layout == time.DateOnly:
+			return "DATE '" + text + "'"
+		case to.is(timestampClass) && !hasOffset:
+			return wall + "'"
+		case to.is(instantClass) && hasOffset:
+			return wall + moment.Format(" -07:00'")
+		}
+	}
+	return ""
 }
 
 func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }

@@ -28,6 +28,10 @@ func (p *printer) share(o *operator) {
 			references++
 		}
 	})
+	if references > 1 {
+		p.sharing++
+		defer func() { p.sharing-- }()
+	}
 	r := p.nest(p.identifyRows(o), "")
 	for i, c := range r.columns {
 		if c.unsteady == unsteady && references > 1 {

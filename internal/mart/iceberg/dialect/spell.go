@@ -40,7 +40,7 @@ const (
 	dateText = "IF(year($1) BETWEEN 1 AND 9999, CAST($1 AS varchar), " +
 		"IF($1 IS NOT NULL, format('%04d-%02d-%02d%s', IF(year($1) < 1, 1 - year($1), year($1)), month($1), day($1), IF(year($1) < 1, ' (BC)', ''))))"
 	// offsetText spells seconds east of Greenwich.
-	offsetText = "(IF($1 < 0, '-', '+') || format('%02d', abs($1) / 3600) || IF($1 % 3600 = 0, '', format(':%02d', abs($1) / 60 % 60)) || IF($1 % 60 = 0, '', format(':%02d', abs($1) % 60)))"
+	offsetText = "(IF($1 < 0, '-', '+') || format('%02d', abs($1) / 3600) || IF($1 / 60 % 60 = 0, '', format(':%02d', abs($1) / 60 % 60)))"
 )
 
 // withoutZeros drops the zeros that end a fraction, and then a bare point.

@@ -2,7 +2,12 @@ package dialect
 
 const utc = "'UTC'"
 
-func (p *printer) zone() string { return quoteText(p.TimeZone) }
+// zone names the session's time zone. Each engine has its own copy of the
+// zones' rules, and they differ before 1970 and about recent laws.
+func (p *printer) zone() string {
+	p.inexact = true
+	return quoteText(p.TimeZone)
+}
 
 // wallClock is what a clock in the zone shows at an instant.
 func wallClock(instant, zone string) string {
