@@ -3,8 +3,13 @@
 package backends
 
 import (
+	"context"
+	"strings"
+
 	"tidemark/internal/engine"
+	"tidemark/internal/mart"
 	"tidemark/internal/mart/duck"
+	"tidemark/internal/mart/iceberg"
 	"tidemark/internal/source"
 	"tidemark/internal/source/file"
 	"tidemark/internal/source/mysql"
@@ -20,9 +25,16 @@ func All() engine.Backends {
 		},
 		DatabaseFile: sqlite.URLOf,
 		Files:        file.New,
-		Mart:         duck.Open,
+		Mart:         openMart,
 		Targets:      targets,
 	}
 }
 
 func newPostgres(url, _ string) (source.Source, error) { return postgres.New(url) }
+
+func openMart(ctx context.Context, options mart.Options) (mart.Mart, error) {
+	if strings.HasPrefix(options.Location, "trino://") {
+		return iceberg.Open(ctx, options)
+	}
+	return duck.Open(ctx, options)
+}

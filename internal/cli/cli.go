@@ -89,7 +89,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "report as JSON")
 	root.AddCommand(a.initCommand(), a.checkCommand(), a.refreshCommand(), a.statusCommand(), a.explainCommand(), a.logCommand(), a.queryCommand(), a.cubeCommand(), a.archiveCommand(),
 		a.verifyCommand(), a.backfillCommand(), a.pruneCommand(), a.resetCommand(), a.renameCommand(), a.dropCommand(), a.captureCommand(), a.publishCommand(), a.serveCommand())
-	root.AddCommand(a.backupCommand(), a.versionCommand())
+	root.AddCommand(a.backupCommand(), a.moveCommand(), a.versionCommand())
 	a.addCompletions(root)
 	return root
 }

@@ -36,7 +36,9 @@ type Checked struct {
 func (e *Engine) Check(ctx context.Context, _ Nothing) (Checked, error) {
 	var findings []Finding
 	// Entities are tried on empty tables in a mart of their own, so that none need be loaded.
-	scratch, err := e.backends.Mart(ctx, mart.Options{TimeZone: e.project.TimeZone, ReadOnly: true})
+	options := e.martOptions(reading)
+	options.Scratch = true
+	scratch, err := e.backends.Mart(ctx, options)
 	if err != nil {
 		return Checked{}, err
 	}
@@ -60,15 +62,18 @@ func (e *Engine) Check(ctx context.Context, _ Nothing) (Checked, error) {
 		case err != nil && node.Table == nil:
 			problems = append(problems, node.Problem(e.project, err.Error()))
 			fallthrough
-		case summary != "":
+		case err != nil, summary != "":
 			findings = append(findings, finding(node.Name, string(node.Kind), summary, err))
 		}
 	}
 	tried, mistakes := e.checkOutputs(ctx, l)
 	findings, problems = append(findings, tried...), append(problems, mistakes...)
 	var strays []string
-	findings = append(findings, finding("mart", "mart", e.project.Mart, e.withMart(ctx, reading, func(m mart.Mart) (err error) {
+	findings = append(findings, finding("mart", "mart", e.project.MartName(), e.withMart(ctx, reading, func(m mart.Mart) (err error) {
 		strays, err = e.bareLoader(m).Strays(ctx)
+		if checker, ok := m.(mart.Checker); ok && err == nil {
+			err = checker.Check(ctx)
+		}
 		return err
 	})))
 	for _, name := range strays {

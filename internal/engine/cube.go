@@ -29,7 +29,7 @@ const (
 	TotalColumn   = cube.TotalColumn
 )
 
-func (e *Engine) withCube(ctx context.Context, name string, work func(cube.Built) error) error {
+func (e *Engine) withCube(ctx context.Context, name string, work func(mart.Mart, cube.Built) error) error {
 	var names []string
 	for _, c := range e.project.Cubes {
 		if names = append(names, c.Name); strings.EqualFold(c.Name, name) {
@@ -38,7 +38,7 @@ func (e *Engine) withCube(ctx context.Context, name string, work func(cube.Built
 				if err != nil {
 					return err
 				}
-				return work(built)
+				return work(m, built)
 			})
 		}
 	}
@@ -47,13 +47,13 @@ func (e *Engine) withCube(ctx context.Context, name string, work func(cube.Built
 
 // Cube answers a question from the cube as its last refresh left it.
 func (e *Engine) Cube(ctx context.Context, r CubeRequest, to Rows) error {
-	return e.withCube(ctx, r.Name, func(built cube.Built) error {
+	return e.withCube(ctx, r.Name, func(m mart.Mart, built cube.Built) error {
 		answer, err := built.Answer(ctx, r.Question)
 		if err != nil {
 			return err
 		}
 		to.Levels(answer.Levels)
-		return streamRows(ctx, built.Reader, "("+answer.SQL+")", answer.Columns, r.NestedAsJSON, to)
+		return streamRows(ctx, m, "("+answer.SQL+")", answer.Columns, r.NestedAsJSON, to)
 	})
 }
 
@@ -68,7 +68,7 @@ type CubeExplanation struct {
 
 // ExplainCube plans a question, and does not run it.
 func (e *Engine) ExplainCube(ctx context.Context, r CubeRequest) (x CubeExplanation, err error) {
-	err = e.withCube(ctx, r.Name, func(built cube.Built) error {
+	err = e.withCube(ctx, r.Name, func(_ mart.Mart, built cube.Built) error {
 		x.Dimensions, x.Measures = built.Dimensions, tree.Map(built.Measures, func(m cube.Measure) string { return m.Name })
 		for _, store := range built.Stores {
 			x.Stores = append(x.Stores, built.Describe(store))

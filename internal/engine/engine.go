@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,9 +58,12 @@ const (
 )
 
 func (e *Engine) open(ctx context.Context, mode access) (mart.Mart, error) {
-	return e.backends.Mart(ctx, mart.Options{
-		Location: e.project.Mart, TimeZone: e.project.TimeZone, MemoryLimit: e.project.MemoryLimit, ReadOnly: mode == reading,
-	})
+	return e.backends.Mart(ctx, e.martOptions(mode))
+}
+
+func (e *Engine) martOptions(mode access) mart.Options {
+	p := e.project
+	return mart.Options{Location: cmp.Or(p.MartURL, p.Mart), Dir: p.Dir, TimeZone: p.TimeZone, MemoryLimit: p.MemoryLimit, ReadOnly: mode == reading}
 }
 
 // As returns an engine whose batches the log credits to this user.

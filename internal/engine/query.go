@@ -67,7 +67,7 @@ func (e *Engine) Query(ctx context.Context, r QueryRequest, to Rows) error {
 }
 
 // streamRows hands on the rows of a relation as text. Its columns are looked up where they are nil.
-func streamRows(ctx context.Context, m mart.Reader, relation string, columns schema.Columns, nestedAsJSON bool, to Rows) (err error) {
+func streamRows(ctx context.Context, m mart.Mart, relation string, columns schema.Columns, nestedAsJSON bool, to Rows) (err error) {
 	if columns == nil {
 		if columns, err = m.Describe(ctx, "SELECT * FROM "+relation); err != nil {
 			return err
@@ -89,7 +89,7 @@ func streamRows(ctx context.Context, m mart.Reader, relation string, columns sch
 	}
 	cells := make([]Cell, len(columns))
 	texts := make([]string, len(columns))
-	return m.Scan(ctx, "SELECT "+strings.Join(list, ", ")+" FROM "+relation, func(b *schema.Batch) error {
+	return m.Spell(ctx, strings.Join(list, ", "), relation, func(b *schema.Batch) error {
 		for i := range texts {
 			texts[i] = string(b.Vectors[i].Data)
 		}

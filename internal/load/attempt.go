@@ -104,7 +104,11 @@ func (a *attempt) commit(ctx context.Context, record mart.Record) error {
 func (a *attempt) refresh(ctx context.Context, j *job, state *mart.State, load *mart.Load) error {
 	before := *state
 	var err error
+	if !state.Loaded() { // so that it is written once
+		err = a.batch.Arrange(ctx, mart.Table{Object: j.Name}, j.Storage().Layout())
+	}
 	switch {
+	case err != nil:
 	case j.Table != nil && j.repair:
 		err = a.repairTable(ctx, j, state, load)
 	case j.reading != nil && a.prunes:
@@ -118,6 +122,9 @@ func (a *attempt) refresh(ctx context.Context, j *job, state *mart.State, load *
 	}
 	if err == nil && j.Table == nil && j.repair {
 		err = a.repairComputed(ctx, j, state, load)
+	}
+	if err == nil {
+		err = a.keepLayout(ctx, j.Storage().Layout(), *state)
 	}
 	if err == nil {
 		err = a.keepIndexes(ctx, j.Storage().Indexes, before, state, load)

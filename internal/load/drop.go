@@ -94,12 +94,11 @@ func (l *Loader) Strays(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// StorageNames returns the SQL names of the tables that an object has now, its own first.
-func (l *Loader) StorageNames(state mart.State) []string {
-	names := []string{}
+// heldTables lists the tables that an object has now, its own first.
+func heldTables(state mart.State) (tables []mart.Table) {
 	add := func(present bool, table mart.Table) {
 		if present {
-			names = append(names, l.Mart.Name(table))
+			tables = append(tables, table)
 		}
 	}
 	add(state.Loaded(), mart.Table{Object: state.Name})
@@ -110,8 +109,25 @@ func (l *Loader) StorageNames(state mart.State) []string {
 	for n := range state.Parts {
 		add(true, entity.PartTable(state.Name, n+1))
 	}
+	return tables
+}
+
+// HeldTables lists every table of a mart with these states.
+func HeldTables(states map[string]mart.State) (tables []mart.Table) {
+	for _, name := range slices.Sorted(maps.Keys(states)) {
+		tables = append(tables, heldTables(states[name])...)
+	}
+	return tables
+}
+
+// StorageNames returns the SQL names of the tables that an object has now, its own first.
+func (l *Loader) StorageNames(state mart.State) []string {
+	names := []string{}
+	for _, table := range heldTables(state) {
+		names = append(names, l.Mart.Name(table))
+	}
 	for _, store := range storedCubeOf(state).Stores {
-		add(true, mart.Table{Object: store.Name})
+		names = append(names, l.Mart.Name(mart.Table{Object: store.Name}))
 	}
 	return names
 }

@@ -84,6 +84,9 @@ func (c *computation) makePlan(ctx context.Context, settled bool) (err error) {
 			return err
 		}
 	}
+	if err := c.batch.Accepts(ctx, "SELECT * FROM "+c.job.Query.Relation()); err != nil {
+		return err
+	}
 	c.key = columns.Pick(c.job.Entity.Key...)
 	inputs := make([]bind.Table, len(c.job.Inputs))
 	for i, name := range c.job.Inputs {

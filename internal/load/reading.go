@@ -153,7 +153,12 @@ func (g *reading) Count(ctx context.Context) (int64, error) {
 
 // Scan implements source.Target.
 func (g *reading) Scan(ctx context.Context, columns []string, visit func(*schema.Batch) error) error {
-	return g.run.Mart.Scan(ctx, g.staged().Expected(g.plan.Columns.Pick(columns...)), visit)
+	snapshot, err := g.run.Mart.Snapshot(ctx) // which is made for reading in bulk
+	if err != nil {
+		return err
+	}
+	defer snapshot.Discard()
+	return snapshot.Scan(ctx, g.staged().Expected(g.plan.Columns.Pick(columns...)), visit)
 }
 
 func (g *reading) stored() mart.Relation {

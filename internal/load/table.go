@@ -143,19 +143,10 @@ func (a *attempt) changeTable(ctx context.Context, g *reading, state *mart.State
 // overwrite saves reading the old rows, which for scattered keys means decompressing the whole table.
 func (a *attempt) overwrite(ctx context.Context, read apply.Read, rows mart.Relation, state *mart.State, load *mart.Load) error {
 	start, table := time.Now(), mart.Table{Object: state.Name}
-	var updated int64
-	match, err := mart.NewMatch(ctx, a.batch, rows.Name, read.Key)
-	if err == nil && len(read.Key) > 0 {
-		updated, err = a.batch.Delete(ctx, table, fmt.Sprintf("EXISTS (SELECT 1 FROM %s AS s WHERE %s)", rows.Name, match.On("t", "s")))
-	}
-	if err != nil {
-		return err
-	}
-	list := "*"
 	if state.LoadedAt != "" {
-		list += ", " + sqltext.Moment(a.record.StartedAt) + " AS " + sqltext.Name(state.LoadedAt)
+		rows.Name = fmt.Sprintf("(SELECT *, %s AS %s FROM %s)", sqltext.Moment(a.record.StartedAt), sqltext.Name(state.LoadedAt), rows.Name)
 	}
-	_, err = a.batch.Insert(ctx, table, "SELECT "+list+" FROM "+rows.Name)
+	updated, err := a.batch.Overwrite(ctx, table, rows, read.Key)
 	state.Rows, load.Updated, load.Inserted = state.Rows+rows.Rows-updated, load.Updated+updated, load.Inserted+rows.Rows-updated
 	step(load, "overwrite", rows.Rows, start)
 	if a.hasReaders(state.Name) {

@@ -56,6 +56,9 @@ func (a *attempt) try(ctx context.Context, j *job, shape source.Shape, state *ma
 	default:
 		summary, err = a.newComputation(j, state, load).try(ctx)
 	}
+	if err == nil {
+		err = a.keepLayout(ctx, j.Storage().Layout(), *state)
+	}
 	return summary, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tidemark/internal/mart"
+	"tidemark/internal/schema"
 	"tidemark/internal/suggest"
 )
 
@@ -40,6 +41,17 @@ func (a *attempt) keepIndexes(ctx context.Context, wanted [][]string, before mar
 	err := a.batch.SetIndexes(ctx, table, wanted)
 	step(load, "index", state.Rows, start)
 	return err
+}
+
+// keepLayout gives an object the layout that the project asks for.
+func (a *attempt) keepLayout(ctx context.Context, layout schema.Layout, state mart.State) error {
+	if !state.Loaded() {
+		return nil
+	}
+	if name := layout.Missing(state.Columns); name != "" {
+		return fmt.Errorf("`partition_by` or `sort_by` names %q, which is not among the columns; %s", name, suggest.Hint(name, state.Columns.Names()))
+	}
+	return a.batch.Arrange(ctx, mart.Table{Object: state.Name}, layout)
 }
 
 // isAway reports whether a reader has been away so long that it had better recompute than have a journal kept for it.

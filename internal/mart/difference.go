@@ -76,3 +76,15 @@ func ComputeDifference(ctx context.Context, w Workspace, query string, columns, 
 	d.Added, d.Removed, d.Updated, d.RepeatsKey = counts[0], counts[1], counts[2], len(key) > 0 && counts[3] > 1
 	return d, err
 }
+
+// Survivors is for removing rows from a bag, whose equal rows cannot be told apart: all copies of
+// the removed rows, which match finds, are deleted, and the staying ones, a signed relation, put back.
+func (d Difference) Survivors(ctx context.Context, w Workspace, held string) (removed string, match Match, staying Relation, err error) {
+	removed = fmt.Sprintf("(SELECT * FROM %s WHERE %s < 0)", d.Name, Weight)
+	if match, err = NewMatch(ctx, w, removed, d.Columns); err == nil {
+		staying, err = w.Compute(ctx, Net(d.Columns,
+			Signed(d.Columns, "1", "t", fmt.Sprintf("%s AS t SEMI JOIN %s AS d ON %s", held, removed, match.OnIdentical("t", "d"))),
+			Signed(d.Columns, Weight, "d", removed+" AS d")))
+	}
+	return removed, match, staying, err
+}

@@ -1,7 +1,8 @@
 // Package mart is the contract between the loader and the place where rows
 // are kept: stage rows, apply differences, commit a batch with its positions,
-// and read committed state. Callers hand it SELECT statements over relations
-// that it names; how a batch becomes atomic is the back end's own business.
+// and read committed state. Callers hand it SELECT statements in DuckDB's SQL,
+// over relations that it names. Where those run, and how a batch becomes
+// atomic, is the back end's own business.
 package mart
 
 import (
@@ -22,6 +23,9 @@ type Options struct {
 	// ReadOnly lets batches compute but not commit. A missing mart reads as empty,
 	// and takes commits that last until it is closed.
 	ReadOnly bool
+	// Scratch asks, in place of the mart, for an empty one in memory that refuses what the mart would.
+	Scratch bool
+	Dir     string // where relative paths in Location start
 }
 
 // Table names stored rows: an object's own, or those of a hidden part of it,
@@ -44,6 +48,9 @@ type Reader interface {
 // Mart is an open mart. It is safe for concurrent use, and reads committed state.
 type Mart interface {
 	Reader
+	// Spell is Scan for SELECT list FROM relation, where the list only spells each
+	// row's values. It may use all of DuckDB's functions, whatever runs the rest.
+	Spell(ctx context.Context, list, relation string, visit func(*schema.Batch) error) error
 	// TimeZone returns the zone in which the mart's SQL runs.
 	TimeZone() string
 	// States returns what is recorded of each object, by name.
@@ -97,6 +104,10 @@ type Workspace interface {
 // changes. After any error it can only be discarded.
 type Batch interface {
 	Workspace
+	// Accepts returns why the mart cannot give a user's query the meaning that it has in DuckDB, or nil.
+	Accepts(ctx context.Context, query string) error
+	// Arrange sets the layout of a table, which need not exist yet.
+	Arrange(ctx context.Context, table Table, layout schema.Layout) error
 	// Adopt makes a lasting stage a new table.
 	Adopt(ctx context.Context, table Table, stage Stage) error
 	// Create makes a new table of a query's rows, and fails if the name is taken.
@@ -109,6 +120,8 @@ type Batch interface {
 	Insert(ctx context.Context, table Table, query string) (rows int64, err error)
 	// Delete removes the rows that meet a condition, in which the table is called t.
 	Delete(ctx context.Context, table Table, condition string) (rows int64, err error)
+	// Overwrite adds rows in place of those with their keys, and returns how many those were.
+	Overwrite(ctx context.Context, table Table, rows Relation, key schema.Columns) (replaced int64, err error)
 	// Apply removes and adds the rows of a difference, or returns ErrMismatch.
 	Apply(ctx context.Context, table Table, difference Difference) error
 	// SetIndexes gives a table these indexes, and no others. Replace and Rename leave it none.

@@ -43,3 +43,8 @@ func Counts(ctx context.Context, r Reader, from string, aggregates ...string) ([
 		return nil
 	})
 }
+
+// NoRows is a query with these columns and no rows.
+func NoRows(columns schema.Columns) string {
+	return "SELECT " + sqltext.List(columns, func(c schema.Column) string { return sqltext.Cast("NULL", c.Type) + " AS " + sqltext.Name(c.Name) }) + " WHERE FALSE"
+}

@@ -2,8 +2,8 @@ package mart
 
 import "context"
 
-// Snapshot reads the mart as one commit left it, whatever commits later. It
-// serves one goroutine, and after any error it can only be discarded.
+// Snapshot reads the mart as one commit left it, whatever commits later, and
+// is the quick way to read many rows. It serves one goroutine, and after any error it can only be discarded.
 type Snapshot interface {
 	Workspace
 	// States is Mart.States, of the same commit as the rows.

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -25,20 +26,22 @@ var plainName = regexp.MustCompile(`^[a-z0-9_]{1,16}$`)
 // CaptureAt starts the name of all that the project installs at a source. It has
 // at most 42 lower-case letters, digits and underscores.
 func (p *Project) CaptureAt(source string) string {
-	short := func(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(text))) }
-	owner := p.CaptureName
-	if owner == "" {
-		mart := p.Mart
-		if dir, err := filepath.EvalSymlinks(p.Dir); err == nil && strings.HasPrefix(mart, p.Dir) {
-			mart = dir + mart[len(p.Dir):]
-		}
-		owner = short(mart)
-	}
+	owner := cmp.Or(p.CaptureName, p.captureOwner(p.MartName()))
 	if source = strings.ToLower(source); !plainName.MatchString(source) {
 		source = short(source)
 	}
 	return "tidemark_" + owner + "_" + source
 }
+
+// captureOwner tells one mart's capture from another's.
+func (p *Project) captureOwner(mart string) string {
+	if dir, err := filepath.EvalSymlinks(p.Dir); err == nil && strings.HasPrefix(mart, p.Dir) {
+		mart = dir + mart[len(p.Dir):]
+	}
+	return short(mart)
+}
+
+func short(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(text))) }
 
 func (c *checker) captures() {
 	if c.CaptureName != "" && !plainName.MatchString(c.CaptureName) {

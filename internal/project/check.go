@@ -28,10 +28,7 @@ var memorySize = regexp.MustCompile(`(?i)^\d+(\.\d+)? ?[MGT]i?B$`)
 
 func (p *Project) check() Problems {
 	c := &checker{Project: p, taken: map[string]string{}}
-	if strings.Contains(p.Mart, "://") {
-		c.reportf(at("mart"), "the mart is a DuckDB file; give its path, such as mart.duckdb")
-	}
-	p.Mart = p.Path(cmp.Or(p.Mart, "mart.duckdb"))
+	c.mart()
 	const month = Span(30 * 24 * time.Hour)
 	p.KeepLog, p.KeepJournal = cmp.Or(p.KeepLog, month), cmp.Or(p.KeepJournal, month)
 	c.timeZone(at("time_zone"), p.TimeZone)

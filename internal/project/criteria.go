@@ -126,6 +126,8 @@ func (c *checker) storage(section, name string, s *Storage) {
 			c.reportf(at(section, name, "criteria"), "%v", err)
 		}
 	}
+	c.distinct(at(section, name, "partition_by"), s.PartitionBy)
+	c.distinct(at(section, name, "sort_by"), s.SortBy)
 	for _, columns := range s.Indexes {
 		if c.distinct(at(section, name, "indexes"), columns); len(columns) == 0 {
 			c.reportf(at(section, name, "indexes"), "an index needs a column")

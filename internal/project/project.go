@@ -22,7 +22,9 @@ const maxFileSize = 4 << 20
 type Project struct {
 	Dir string `yaml:"-"` // absolute
 
-	Mart        string `yaml:"mart"` // absolute once loaded
+	// Mart is absolute once loaded. Where the file gives a URL, that is in MartURL, and this only starts the names of a server's files.
+	Mart        string `yaml:"mart"`
+	MartURL     string `yaml:"-"`
 	TimeZone    string `yaml:"time_zone"`
 	MemoryLimit string `yaml:"memory_limit"`
 	CaptureName string `yaml:"capture_name"`

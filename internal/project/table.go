@@ -113,8 +113,20 @@ type Storage struct {
 	Refresh  Refresh `yaml:"refresh"`
 	LoadedAt string  `yaml:"loaded_at"`
 	// Indexes are lists of columns.
-	Indexes      [][]string `yaml:"indexes"`
-	CriteriaName string     `yaml:"criteria"`
-	Criteria     *Criteria  `yaml:"-"`
-	Notes        string     `yaml:"notes"`
+	Indexes [][]string `yaml:"indexes"`
+	// PartitionBy and SortBy arrange its files, in a mart that has files.
+	PartitionBy  []string  `yaml:"partition_by"`
+	SortBy       []string  `yaml:"sort_by"`
+	CriteriaName string    `yaml:"criteria"`
+	Criteria     *Criteria `yaml:"-"`
+	Notes        string    `yaml:"notes"`
+}
+
+// Layout returns what PartitionBy and SortBy ask for.
+func (s Storage) Layout() schema.Layout {
+	layout := schema.Layout{Sort: s.SortBy}
+	for _, text := range s.PartitionBy {
+		layout.Partitions = append(layout.Partitions, schema.ParsePartition(text))
+	}
+	return layout
 }

@@ -55,7 +55,7 @@ func (s *server) engine() *engine.Engine {
 func (s *server) adopt(next *engine.Engine, stamp string) error {
 	w := &s.project
 	if w.current != nil {
-		if was, is := w.current.Project(), next.Project(); was.Mart != is.Mart || was.TimeZone != is.TimeZone || was.MemoryLimit != is.MemoryLimit {
+		if was, is := w.current.Project(), next.Project(); was.Mart != is.Mart || was.MartURL != is.MartURL || was.TimeZone != is.TimeZone || was.MemoryLimit != is.MemoryLimit {
 			return project.Problemf("`mart`, `time_zone` and `memory_limit` change only when the server is started again")
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"tidemark/internal/mart"
+	"tidemark/internal/schema"
 	"tidemark/internal/sqltext"
 )
 
@@ -49,14 +50,7 @@ func (b *batch) removeByKey(ctx context.Context, table mart.Table, d mart.Differ
 // removeCopies deletes every copy of the removed rows and puts back those that
 // stay. It does without rowid, which a user's column of that name would hide.
 func (b *batch) removeCopies(ctx context.Context, table mart.Table, d mart.Difference) error {
-	removed := fmt.Sprintf("(SELECT * FROM %s WHERE %s < 0)", d.Name, mart.Weight)
-	match, err := mart.NewMatch(ctx, b, removed, d.Columns)
-	if err != nil {
-		return err
-	}
-	staying, err := b.Compute(ctx, mart.Net(d.Columns,
-		mart.Signed(d.Columns, "1", "t", fmt.Sprintf("%s AS t SEMI JOIN %s AS d ON %s", b.Name(table), removed, match.OnIdentical("t", "d"))),
-		mart.Signed(d.Columns, mart.Weight, "d", removed+" AS d")))
+	removed, match, staying, err := d.Survivors(ctx, b, b.Name(table))
 	if err != nil {
 		return err
 	}
@@ -74,4 +68,15 @@ func (b *batch) removeCopies(ctx context.Context, table mart.Table, d mart.Diffe
 		return mart.ErrMismatch
 	}
 	return nil
+}
+
+func (b *batch) Overwrite(ctx context.Context, table mart.Table, rows mart.Relation, key schema.Columns) (replaced int64, err error) {
+	match, err := mart.NewMatch(ctx, b, rows.Name, key)
+	if err == nil && len(key) > 0 {
+		replaced, err = b.Delete(ctx, table, fmt.Sprintf("EXISTS (SELECT 1 FROM %s AS s WHERE %s)", rows.Name, match.On("t", "s")))
+	}
+	if err == nil {
+		_, err = b.Insert(ctx, table, "SELECT * FROM "+rows.Name)
+	}
+	return replaced, err
 }

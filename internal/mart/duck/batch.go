@@ -64,6 +64,11 @@ func (b *batch) Compute(ctx context.Context, query string) (mart.Relation, error
 	return mart.Relation{Name: name, Rows: rows}, err
 }
 
+func (*batch) Accepts(context.Context, string) error { return nil }
+
+// Arrange has nothing to do: DuckDB has one file, and skips row groups by what they hold.
+func (*batch) Arrange(context.Context, mart.Table, schema.Layout) error { return nil }
+
 func (b *batch) Adopt(ctx context.Context, table mart.Table, stage mart.Stage) error {
 	_, err := b.exec(ctx, "ALTER TABLE %s RENAME TO %s", stage.Name(), b.Name(table))
 	return nameTaken(table, err)
@@ -77,7 +82,7 @@ func (b *batch) Create(ctx context.Context, table mart.Table, query string) (int
 func nameTaken(table mart.Table, err error) error {
 	var refusal *duckdb.Error
 	if errors.As(err, &refusal) && refusal.Class == "Catalog" && strings.Contains(refusal.Message, "already exists") {
-		return fmt.Errorf("the mart has a table or view named %q that Tidemark did not make; rename one of the two", table.Object)
+		return mart.ErrNameTaken(table)
 	}
 	return err
 }

@@ -14,10 +14,6 @@ import (
 	"tidemark/internal/sqltext"
 )
 
-// formatVersion numbers the layout of the bookkeeping schema and of the
-// states in it. Raise it, with a migration, for any change but an addition.
-const formatVersion = 1
-
 const bookkeeping = `
 CREATE SCHEMA _tidemark;
 CREATE TABLE _tidemark.mart (format_version INTEGER, time_zone VARCHAR, last_batch BIGINT, staging BOOLEAN);
@@ -76,14 +72,12 @@ func (m *Mart) createBookkeeping(ctx context.Context) error {
 		m.removeAsides()
 	}
 	return m.exec(ctx, fmt.Sprintf("BEGIN; %s INSERT INTO _tidemark.mart VALUES (%d, %s, 0, FALSE); COMMIT",
-		bookkeeping, formatVersion, sqltext.String(m.timeZone)))
+		bookkeeping, mart.FormatVersion, sqltext.String(m.timeZone)))
 }
 
 func (m *Mart) refuseLater(recorded string) error {
-	if version, _ := strconv.Atoi(recorded); version > formatVersion {
-		return fmt.Errorf("the mart %s has format version %d, and this Tidemark knows only up to %d; upgrade Tidemark", m.path, version, formatVersion)
-	}
-	return nil
+	version, _ := strconv.Atoi(recorded)
+	return mart.CheckFormat(m.path, version)
 }
 
 func (m *Mart) checkFormat(ctx context.Context, recorded []string, timeZone string) error {
@@ -94,9 +88,8 @@ func (m *Mart) checkFormat(ctx context.Context, recorded []string, timeZone stri
 	m.lastBatch, _ = strconv.ParseInt(recorded[2], 10, 64)
 	oldest, _ := strconv.ParseInt(recorded[4], 10, 64)
 	m.lastBatchAtOpen, m.oldestRecord = m.lastBatch, time.UnixMicro(oldest)
-	if timeZone != "" && timeZone != m.timeZone {
-		return fmt.Errorf("the mart %s was built in the time zone %s, on which its dates depend; set `time_zone: %[2]s`, or name a new `mart` for %s",
-			m.path, m.timeZone, timeZone)
+	if err := mart.CheckTimeZone(m.path, m.timeZone, timeZone); err != nil {
+		return err
 	}
 	return m.setTimeZone(ctx)
 }

@@ -3,7 +3,9 @@ package duck
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"tidemark/internal/duckdb"
@@ -34,28 +36,35 @@ func saveRecord(ctx context.Context, conn *duckdb.Conn, r mart.Record) error {
 		_, err := conn.Exec(ctx, fmt.Sprint("DELETE FROM _tidemark.batches WHERE batch = ", r.Batch))
 		return err
 	}
-	var loads, steps [][]cell
-	for i, l := range r.Objects {
-		loads = append(loads, []cell{
-			integer(r.Batch), integer(i + 1), text(l.Name), text(l.Kind), text(string(l.Status)), text(l.Method), text(l.Reason),
-			text(l.LoadedUntil), integer(l.RowsRead), integer(l.Inserted), integer(l.Updated), integer(l.Deleted),
-			double(l.Seconds), text(l.Error), texts(l.Notes),
-		})
-		for _, s := range l.Steps {
-			steps = append(steps, []cell{
-				integer(r.Batch), integer(len(steps) + 1), text(l.Name), text(s.Label), integer(s.Rows), double(s.Seconds), text(r.User), moment(s.At),
-			})
-		}
-	}
-	if err := insertRows(ctx, conn, "_tidemark.loads", loads); err != nil {
-		return err
-	}
-	if err := insertRows(ctx, conn, "_tidemark.steps", steps); err != nil {
+	if err := saveLoads(ctx, conn, r); err != nil {
 		return err
 	}
 	_, err := conn.Exec(ctx, fmt.Sprintf("UPDATE _tidemark.batches SET status = '%s', finished_at = %s WHERE batch = %d",
 		r.Status, sqltext.Moment(r.FinishedAt), r.Batch))
 	return err
+}
+
+func saveLoads(ctx context.Context, conn *duckdb.Conn, records ...mart.Record) error {
+	var loads, steps [][]cell
+	for _, r := range records {
+		earlier := len(steps)
+		for i, l := range r.Objects {
+			loads = append(loads, []cell{
+				integer(r.Batch), integer(i + 1), text(l.Name), text(l.Kind), text(string(l.Status)), text(l.Method), text(l.Reason),
+				text(l.LoadedUntil), integer(l.RowsRead), integer(l.Inserted), integer(l.Updated), integer(l.Deleted),
+				double(l.Seconds), text(l.Error), texts(l.Notes),
+			})
+			for _, s := range l.Steps {
+				steps = append(steps, []cell{
+					integer(r.Batch), integer(len(steps) - earlier + 1), text(l.Name), text(s.Label), integer(s.Rows), double(s.Seconds), text(r.User), moment(s.At),
+				})
+			}
+		}
+	}
+	if err := insertRows(ctx, conn, "_tidemark.loads", loads); err != nil {
+		return err
+	}
+	return insertRows(ctx, conn, "_tidemark.steps", steps)
 }
 
 // recordsQuery gives each chosen batch as the JSON of a mart.Record.
@@ -128,4 +137,24 @@ func (m *Mart) ClearRecords(ctx context.Context, batch int64, before time.Time) 
 	oldest, err := mart.Counts(ctx, m, "_tidemark.batches", "epoch_us(coalesce(min(started_at), now()))")
 	m.oldestRecord = time.UnixMicro(oldest[0])
 	return cleared, err
+}
+
+// Show puts another mart's states and records in this one's bookkeeping, for SQL to read. Idle records are taken out.
+func (m *Mart) Show(ctx context.Context, states []mart.State, records []mart.Record) error {
+	return m.use(ctx, func(conn *duckdb.Conn) error {
+		shown := "batch IN (" + sqltext.List(append(slices.Clip(records), mart.Record{}), func(r mart.Record) string { return fmt.Sprint(r.Batch) }) + ")"
+		_, err := conn.Exec(ctx, fmt.Sprintf("BEGIN; DELETE FROM _tidemark.objects; DELETE FROM _tidemark.steps WHERE %s; DELETE FROM _tidemark.loads WHERE %[1]s; DELETE FROM _tidemark.batches WHERE %[1]s", shown))
+		records = slices.DeleteFunc(slices.Clone(records), func(r mart.Record) bool { return r.Idle })
+		var batches [][]cell
+		for _, r := range records {
+			batches = append(batches, []cell{integer(r.Batch), text(r.Command), text(r.User), text(string(r.Status)), moment(r.StartedAt), moment(r.FinishedAt)})
+		}
+		if err == nil {
+			err = errors.Join(saveStates(ctx, conn, states), insertRows(ctx, conn, "_tidemark.batches", batches), saveLoads(ctx, conn, records...))
+		}
+		if err == nil {
+			_, err = conn.Exec(ctx, "COMMIT")
+		}
+		return err
+	})
 }

@@ -1,8 +1,6 @@
 package duck
 
 import (
-	"strings"
-
 	"tidemark/internal/mart"
 	"tidemark/internal/sqltext"
 )
@@ -16,9 +14,8 @@ type names struct{}
 
 // Name implements mart.Reader.
 func (names) Name(table mart.Table) string {
-	name := strings.TrimSuffix(table.Object+"/"+table.Part, "/")
-	if !strings.Contains(name, "/") {
-		return sqltext.Name(name)
+	if table.Hidden() {
+		return mart.Reserved + "." + sqltext.Name(table.Path())
 	}
-	return mart.Reserved + "." + sqltext.Name(name)
+	return sqltext.Name(table.Path())
 }

@@ -49,6 +49,9 @@ type Mart struct {
 
 // Open opens the mart, creating it unless it is only to be read.
 func Open(ctx context.Context, options mart.Options) (mart.Mart, error) {
+	if options.Scratch {
+		options.Location, options.ReadOnly = "", true
+	}
 	if strings.Contains(options.Location, "?") { // DuckDB would put its write-ahead log elsewhere
 		return nil, fmt.Errorf("the mart's path %s holds a question mark, which DuckDB cannot take; choose another", options.Location)
 	}
@@ -179,6 +182,11 @@ func (m *Mart) exec(ctx context.Context, statements string) error {
 // Scan implements mart.Reader.
 func (m *Mart) Scan(ctx context.Context, query string, visit func(*schema.Batch) error) error {
 	return m.use(ctx, func(conn *duckdb.Conn) error { return conn.Scan(ctx, query, visit) })
+}
+
+// Spell implements mart.Mart.
+func (m *Mart) Spell(ctx context.Context, list, relation string, visit func(*schema.Batch) error) error {
+	return m.Scan(ctx, "SELECT "+list+" FROM "+relation, visit)
 }
 
 // Describe implements mart.Reader.

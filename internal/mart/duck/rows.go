@@ -38,7 +38,13 @@ func double(value float64) cell {
 }
 
 func moment(value time.Time) cell {
-	return cell{schema.Of(schema.TimestampTZ), func(v *schema.Vector) { v.AppendInt64(value.UnixMicro()) }}
+	return cell{schema.Of(schema.TimestampTZ), func(v *schema.Vector) {
+		if value.IsZero() {
+			v.AppendNull()
+		} else {
+			v.AppendInt64(value.UnixMicro())
+		}
+	}}
 }
 
 // insertRows adds bookkeeping rows through a feed, which spares parsing them as SQL.

@@ -29,6 +29,8 @@ func Run(t *testing.T, backend Backend) {
 		"a bag loses just the copies removed":    appliesToBag,
 		"a difference that does not fit is told": reportsMismatch,
 		"an unfinished batch reads interrupted":  logsInterruption,
+		"rows are overwritten by key":            overwritesByKey,
+		"tables are replaced and renamed":        replacesAndRenames,
 		"a snapshot sees one commit":             snapshotStands,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -107,7 +109,7 @@ func (f *fixture) expect(want string) {
 func adoptsParallelStreams(f *fixture) {
 	stage, err := f.Mart.Stage(f.Context(), columns, true)
 	f.must(err)
-	const perStream = 70_000
+	const perStream = 90_000
 	var streams errgroup.Group
 	for stream := range 3 {
 		streams.Go(func() error {
@@ -131,51 +133,6 @@ func adoptsParallelStreams(f *fixture) {
 	counts, err := mart.Counts(f.Context(), f.Mart, f.Mart.Name(table)+" WHERE rowid = 'a text longer than a cell ' || CAST(id AS VARCHAR)", "count(DISTINCT id)")
 	if f.must(err); counts[0] != 3*perStream {
 		f.Errorf("%d rows arrived whole, want %d", counts[0], 3*perStream)
-	}
-}
-
-func returnsEveryKind(f *fixture) {
-	for _, c := range []struct {
-		typ  string
-		add  func(*schema.Vector)
-		want string
-	}{
-		{"boolean", func(v *schema.Vector) { v.AppendBool(true) }, "true"},
-		{"smallint", func(v *schema.Vector) { v.AppendInt16(-7) }, "-7"},
-		{"decimal(4,1)", func(v *schema.Vector) { v.AppendInt64(-1234) }, "-123.4"},
-		{"decimal(9,2)", func(v *schema.Vector) { v.AppendInt64(123456789) }, "1234567.89"},
-		{"decimal(38,0)", func(v *schema.Vector) { v.AppendInt128(1, 0) }, "18446744073709551616"},
-		{"double", func(v *schema.Vector) { v.AppendFloat64(0.1) }, "0.1"},
-		{"date", func(v *schema.Vector) { v.AppendInt32(365) }, "1971-01-01"},
-		{"timestamptz", func(v *schema.Vector) { v.AppendInt64(1) }, "1970-01-01 00:00:00.000001+00"},
-		{"timetz", func(v *schema.Vector) { v.AppendTimeTZ(1e6, -19800) }, "00:00:01-05:30"},
-		{"interval", func(v *schema.Vector) { v.AppendInterval(1, 2, 3e6) }, "1 month 2 days 00:00:03"},
-		{"uuid", func(v *schema.Vector) { v.AppendUUID([16]byte{0: 0xf0, 15: 1}) }, "f0000000-0000-0000-0000-000000000001"},
-		{"json", func(v *schema.Vector) { v.AppendBytes([]byte(`{"a":  1.50}`)) }, `{"a":  1.50}`},
-		{"text[]", func(v *schema.Vector) { v.Elems.AppendBytes([]byte("a")); v.Elems.AppendNull(); v.EndList() }, "[a, NULL]"},
-	} {
-		one := schema.Columns{{Name: "v", Type: schema.ParseType(c.typ)}}
-		stage, err := f.Mart.Stage(f.Context(), one, false)
-		f.must(err)
-		fill := func() *schema.Batch {
-			batch := schema.NewBatch(one)
-			batch.Vectors[0].AppendNull()
-			c.add(&batch.Vectors[0])
-			batch.Rows = 2
-			return batch
-		}
-		writer := stage.Writer(f.Context())
-		f.must(errors.Join(writer.Write(fill()), writer.Close()))
-		got, err := mart.Text(f.Context(), f.Mart, "SELECT CAST(v AS VARCHAR) FROM "+stage.Name()+" WHERE v IS NOT NULL")
-		if f.must(err); got != c.want {
-			f.Errorf("%s: got %q, want %q", c.typ, got, c.want)
-		}
-		f.must(f.Mart.Scan(f.Context(), "SELECT v FROM "+stage.Name(), func(b *schema.Batch) error {
-			if got, want := b.Vectors[0], fill().Vectors[0]; !slices.Equal(got.Data, want.Data) || !slices.Equal(got.Ends, want.Ends) || !got.IsNull(0) {
-				f.Errorf("%s: scanned %v, want %v", c.typ, got, want)
-			}
-			return nil
-		}))
 	}
 }
 
@@ -239,4 +196,34 @@ func logsInterruption(f *fixture) {
 	if len(records) != 2 || records[0].Status != mart.Interrupted || records[0].Command != "it's odd" || records[1].Status != mart.Succeeded {
 		f.Errorf("the log is %+v", records)
 	}
+}
+
+func overwritesByKey(f *fixture) {
+	f.create("(1, 'a'), (2, 'b'), (NULL, 'n')")
+	f.must(f.commit(func(b mart.Batch) error {
+		rows := mart.Relation{Name: "(SELECT * FROM (VALUES (2, 'c'), (3, 'd'), (NULL, 'm')) AS v(id, rowid))", Rows: 3}
+		replaced, err := b.Overwrite(f.Context(), table, rows, columns[:1])
+		if replaced != 2 {
+			f.Errorf("%d rows were replaced, want 2", replaced)
+		}
+		return err
+	}))
+	f.expect("1a 2c 3d m")
+}
+
+func replacesAndRenames(f *fixture) {
+	f.create("(1, 'a')")
+	other := mart.Table{Object: "Other"}
+	f.must(f.commit(func(b mart.Batch) error {
+		err := b.Rename(f.Context(), table, other)
+		_, created := b.Create(f.Context(), table, "SELECT id + 1 AS id, rowid FROM "+b.Name(other))
+		_, replaced := b.Replace(f.Context(), table, "SELECT * FROM "+b.Name(table)+" UNION ALL SELECT * FROM "+b.Name(other))
+		return errors.Join(err, created, replaced)
+	}))
+	f.reopen()
+	f.expect("1a 2a")
+	f.must(f.commit(func(b mart.Batch) error {
+		return errors.Join(b.Drop(f.Context(), table), b.Rename(f.Context(), other, table))
+	}))
+	f.expect("1a")
 }

@@ -27,8 +27,7 @@ type Read struct {
 
 // None is a relation with no rows.
 func None(columns schema.Columns) mart.Relation {
-	nulls := sqltext.List(columns, func(c schema.Column) string { return sqltext.Cast("NULL", c.Type) + " AS " + sqltext.Name(c.Name) })
-	return mart.Relation{Name: "(SELECT " + nulls + " WHERE FALSE)"}
+	return mart.Relation{Name: "(" + mart.NoRows(columns) + ")"}
 }
 
 func (r Read) signed(weight, from string) string { return mart.Signed(r.Columns, weight, "t", from) }
@@ -70,7 +69,7 @@ const (
 // replaceAll sets the staged rows against all the held ones.
 func (r Read) replaceAll(ctx context.Context, w mart.Workspace) (mart.Difference, error) {
 	slices := min(min(r.Staged.Rows, r.Held.Rows)/sliceRows, maxSlices)
-	if slices < 2 {
+	if _, spread := w.(mart.Spread); spread || slices < 2 {
 		return r.difference(ctx, w, r.plus(r.Staged), r.minus(r.Held))
 	}
 	var netted []string

@@ -21,11 +21,16 @@ import (
 type Project struct {
 	testing.TB
 	Dir string
+	// Mart, if set, is the URL that Define gives the project.
+	Mart string
 }
+
+// MartFor chooses the Mart of each new project, so that one test can run on either back end.
+var MartFor = func(testing.TB) string { return "" }
 
 // New makes a project with this project file, or with none if it is "".
 func New(t testing.TB, yaml string) *Project {
-	p := &Project{TB: t, Dir: t.TempDir()}
+	p := &Project{TB: t, Dir: t.TempDir(), Mart: MartFor(t)}
 	if yaml != "" {
 		p.Define(yaml)
 	}
@@ -33,7 +38,12 @@ func New(t testing.TB, yaml string) *Project {
 }
 
 // Define replaces the project file.
-func (p *Project) Define(yaml string) { p.Write(project.FileName, yaml) }
+func (p *Project) Define(yaml string) {
+	if p.Mart != "" {
+		yaml += "\nmart: " + p.Mart + "\n"
+	}
+	p.Write(project.FileName, yaml)
+}
 
 // Path returns where a file of the project lies.
 func (p *Project) Path(name string) string { return filepath.Join(p.Dir, name) }

@@ -1,0 +1,121 @@
+package iceberg
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+
+	"tidemark/internal/mart"
+	"tidemark/internal/mart/iceberg/dialect"
+	"tidemark/internal/schema"
+	"tidemark/internal/sqltext"
+)
+
+// shape is how columns are stored in Parquet files, for Iceberg.
+type shape struct {
+	columns  schema.Columns
+	schema   *iceberg.Schema
+	values   []string // in DuckDB's SQL, over a row called t
+	fieldIDs []string // for COPY
+	lastID   int
+}
+
+// shapeOf refuses the types that Iceberg cannot hold.
+func shapeOf(ctx context.Context, r mart.Reader, columns schema.Columns) (*shape, error) {
+	plan, err := planOf(ctx, r, mart.NoRows(columns))
+	if err != nil {
+		return nil, err
+	}
+	s := &shape{columns: columns, lastID: len(columns)}
+	types, err := plan.Types()
+	if err != nil {
+		return nil, fmt.Errorf("%w; %s", err, convert)
+	}
+	fields := make([]iceberg.NestedField, len(columns))
+	for i, c := range columns {
+		f, err := s.field(c.Name, types[i], sqltext.Column("t", c.Name), i+1)
+		if err != nil {
+			return nil, fmt.Errorf("the column %q has the type %s, which Iceberg cannot hold; %s", c.Name, c.Type, convert)
+		}
+		fields[i] = iceberg.NestedField{ID: i + 1, Name: strings.ToLower(c.Name), Type: f.typ}
+		s.values, s.fieldIDs = append(s.values, f.value+" AS "+sqltext.Name(fields[i].Name)), append(s.fieldIDs, sqltext.Name(fields[i].Name)+": "+f.ids)
+	}
+	s.schema = iceberg.NewSchema(0, fields...)
+	return s, nil
+}
+
+const convert = "convert it with `types` or in the SQL, or leave it out"
+
+// field is a column, or a part of one.
+type field struct {
+	typ        iceberg.Type
+	value, ids string
+}
+
+// plainField is a name that Trino does not change when it writes a file.
+var plainField = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func (s *shape) field(column string, t dialect.Type, value string, id int) (field, error) {
+	stored, err := t.Trino()
+	if err != nil || len(t.Fields) == 0 {
+		return s.scalar(column, t, stored, value, id), err
+	}
+	var fields []iceberg.NestedField
+	values, ids := []string{}, fmt.Sprint("__duckdb_field_id: ", id)
+	for _, part := range t.Fields {
+		s.lastID++
+		partID, name, partValue := s.lastID, strings.ToLower(part.Name), "("+value+")."+sqltext.Name(part.Name)
+		if t.ID == "LIST" {
+			name, partValue = "element", fmt.Sprint(mart.Reserved, partID)
+		} else if !plainField.MatchString(name) {
+			return field{}, dialect.Unsupported{Construct: "a field named " + name}
+		}
+		f, err := s.field(column, part.Type, partValue, partID)
+		if err != nil {
+			return f, err
+		}
+		if ids += ", " + sqltext.Name(name) + ": " + f.ids; t.ID == "LIST" {
+			return field{&iceberg.ListType{ElementID: partID, Element: f.typ}, fmt.Sprintf("list_transform(%s, lambda %s: %s)", value, partValue, f.value), "{" + ids + "}"}, nil
+		}
+		fields, values = append(fields, iceberg.NestedField{ID: partID, Name: name, Type: f.typ}), append(values, sqltext.Name(name)+": "+f.value)
+	}
+	return field{&iceberg.StructType{FieldList: fields}, fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN {%s} END", value, strings.Join(values, ", ")), "{" + ids + "}"}, nil
+}
+
+// scalars gives each of Trino's types as Iceberg and as DuckDB know it.
+var scalars = map[string]struct {
+	typ  iceberg.Type
+	kind schema.Kind
+}{
+	"boolean": {iceberg.BooleanType{}, schema.Bool}, "integer": {iceberg.Int32Type{}, schema.Int32}, "bigint": {iceberg.Int64Type{}, schema.Int64},
+	"real": {iceberg.Float32Type{}, schema.Float32}, "double": {iceberg.Float64Type{}, schema.Float64},
+	"varchar": {iceberg.StringType{}, schema.Text}, "varbinary": {iceberg.BinaryType{}, schema.Blob}, "uuid": {iceberg.UUIDType{}, schema.UUID},
+	"date": {iceberg.DateType{}, schema.Date}, "time(6)": {iceberg.TimeType{}, schema.Time},
+	"timestamp(6)": {iceberg.TimestampType{}, schema.Timestamp}, "timestamp(6) with time zone": {iceberg.TimestampTzType{}, schema.TimestampTZ},
+}
+
+func (s *shape) scalar(column string, t dialect.Type, stored, value string, id int) field {
+	known, ok := scalars[strings.ToLower(stored)]
+	to := schema.Of(known.kind)
+	if !ok {
+		to = schema.ParseType(stored)
+		known.typ = iceberg.DecimalTypeOf(to.Precision, to.Scale)
+	}
+	fits, limit := "", ""
+	switch {
+	case to.IsMoment():
+		fits, limit = fmt.Sprintf("%s BETWEEN %s AND %s", value, sqltext.Cast("'0001-01-01 00:00:00+00'", to), sqltext.Cast("'9999-12-31 23:59:59.999999+00'", to)), "the years 1 to 9999"
+	case to.Kind == schema.Time:
+		fits, limit = value+" < TIME '24:00:00'", "times before 24:00"
+	case t.ID == "HUGEINT":
+		fits, limit = "TRY_CAST("+value+" AS DECIMAL(38,0)) IS NOT NULL", "38 digits"
+	default:
+		return field{known.typ, sqltext.Cast(value, to), fmt.Sprint(id)}
+	}
+	message := fmt.Sprintf("concat(%s, %s, ') has ', %s, %s)", sqltext.String(fmt.Sprintf("the column %q of the row (", column)),
+		"left("+sqltext.Described("t", s.columns[:min(2, len(s.columns))])+", 200)", sqltext.Text(value), sqltext.String(", and a mart on Trino holds "+limit+"; correct the value, or "+convert))
+	return field{known.typ, fmt.Sprintf("CASE WHEN %s IS NULL OR %s THEN %s ELSE error(%s) END", value, fits, sqltext.Cast(value, to), message), fmt.Sprint(id)}
+}
