@@ -71,6 +71,9 @@ func (p *printer) generalFunction(c invocation) string {
 	switch c.name {
 	case "greatest", "least":
 		return p.extreme(c.name, c.args)
+	case "normalized_interval": // which DuckDB puts around what it compares
+		p.groupable(c.args[0])
+		return c.args[0].sql
 	case "error":
 		return p.as(failure(c.args[0].sql), c.result)
 	case "constant_or_null":

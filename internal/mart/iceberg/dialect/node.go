@@ -145,7 +145,7 @@ type expression struct {
 	Partitions  []*expression
 	Orders      []ordering
 	ArgOrders   []ordering  `json:"arg_orders"`
-	FilterExpr  *expression `json:"filter_expr"`
+	FilterExpr  *expression `json:"filters"`
 	IgnoreNulls bool        `json:"ignore_nulls"`
 	Distinct    bool
 	Start, End  string

@@ -107,7 +107,7 @@ func TestTrinoOtherTypes(t *testing.T) {
 	e.table("o",
 		"l INTEGER[]: [] | [1] | [1, NULL] | [NULL] | [1, 2] | [1, NULL]",
 		"f DOUBLE[][]: [['nan'::DOUBLE], NULL, []] | [['-0.0'::DOUBLE]] | [[0e0]] | [['nan'::DOUBLE], NULL, []]",
-		`s STRUCT(a INTEGER, "b ""c" VARCHAR[]): (1, ['x', '"\', NULL]) | (NULL, NULL) | (1, NULL) | (1, NULL) | (2, [])`,
+		`s STRUCT(a INTEGER, "Bc" VARCHAR[]): (1, ['x', '"\', NULL]) | (NULL, NULL) | (1, NULL) | (1, NULL) | (2, [])`,
 		"r STRUCT(z TIMESTAMPTZ, b BLOB)[]: [('2024-01-01 00:00:00Z', 'a\\x00'), NULL, (NULL, NULL)] | []",
 		"e ENUM('z', 'it''s', 'a'): 'a' | 'z' | 'it''s'",
 		"u UUID: '00000000-0000-0000-0000-000000000001' | 'ffffffff-0000-0000-0000-000000000000' | '7fffffff-0000-0000-8000-000000000000' | '7fffffff-0000-0000-0000-0000000000ff' | '01000000-0000-0000-0000-000000000000'",
@@ -119,7 +119,7 @@ func TestTrinoOtherTypes(t *testing.T) {
 		"k BOOLEAN: true | false")
 	e.agree("x.id || '/' || y.id", "o AS x, o AS y", each("x.# = y.#; x.# <> y.#; x.# IS DISTINCT FROM y.#", "l f s r e j")+";"+each("x.# < y.#; greatest(x.#, y.#)", "e u b k")+
 		"; x.l[y.id - 3]; list_contains(x.l, y.id); range(x.id, y.id); generate_series(x.id, y.id, -2); x.l IN (y.l, [1]); x.k AND y.k; x.k OR y.k; x.k IS TRUE")
-	e.agree("id", "o", each("#::VARCHAR; # IS NULL", "l s r e u b j i n z k")+`; s.a; s."b ""c"[2]; r[1].b; len(l); l::DOUBLE[]; s::STRUCT(a BIGINT, x DATE); {'k': k, 'l': l}; [e]; len(range(id * 9000)); NULL; [NULL]; e = 'a'`)
+	e.agree("id", "o", each("#::VARCHAR; # IS NULL", "l s r e u b j i n z k")+`; s.a; s.bc[2]; r[1].b; len(l); l::DOUBLE[]; s::STRUCT(a BIGINT, x DATE); {'k "x': k, 'l': l}; [e]; len(range(id * 9000)); NULL; [NULL]; e = 'a'`)
 	e.same("SELECT id, unnest(r), unnest(l) FROM o", "SELECT id, x, y.z FROM o, unnest(l) AS a(x), unnest(r) AS b(y)",
 		"SELECT id, x, n FROM o LEFT JOIN unnest(l) WITH ORDINALITY AS a(x, n) ON true",
 		"SELECT id, (SELECT sum(x) FROM unnest(l) AS a(x)) FROM o", "SELECT id, x FROM o, range(id) AS a(x)",

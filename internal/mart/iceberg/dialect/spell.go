@@ -75,7 +75,7 @@ func (p *printer) spellFloat(v value) string {
 func (p *printer) spellPart(v value) string {
 	text := p.spell(v)
 	if !v.typ.is(listClass, structClass, boolClass, intClass, decimalClass, floatClass) && v.typ.ID != "JSON" {
-		text = p.fill(`IF(regexp_like($1, '\A\z|\A[ \t-\r]|[ \t-\r]\z|\A[nN][uU][lL][lL]\z|[\[\]{}(),:=''"]'), `+
+		text = p.fill(`IF(regexp_like($1, '\A\z|\A[ \t-\r]|[ \t-\r]\z|\A[nN][uU][lL][lL]\z|[\[\]{}(),:=''"\\]'), `+
 			`'''' || replace(replace($1, '\', '\\'), '''', '\''') || '''', $1)`, text)
 	}
 	return "coalesce(" + text + ", 'NULL')"

@@ -3,6 +3,7 @@ package dialect
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // spaces are what DuckDB trims: Unicode's space separators, but no tab or line end.
@@ -79,9 +80,24 @@ func (p *printer) textFunction(c invocation) string {
 	return p.templated(textTemplates, c)
 }
 
-func upper(sql string) string { return "upper(replace(" + sql + ", 'ß', 'ẞ'))" }
+// Java 17 does not know these letters, which Unicode 14 added.
+var newCapitals, newSmalls = func() (capitals, smalls string) {
+	capitals = "\u2C2F\uA7C0\uA7D0\uA7D6\uA7D8"
+	for r := rune(0x10570); r <= 0x10595; r++ { // Vithkuqi
+		if unicode.IsUpper(r) {
+			capitals += string(r)
+		}
+	}
+	return capitals, strings.ToLower(capitals)
+}()
 
-func lower(sql string) string { return "lower(" + sql + ")" }
+func upper(sql string) string {
+	return "upper(translate(" + sql + ", 'ß" + newSmalls + "', 'ẞ" + newCapitals + "'))"
+}
+
+func lower(sql string) string {
+	return "lower(translate(" + sql + ", '" + newCapitals + "', '" + newSmalls + "'))"
+}
 
 // likeEscaped respells a constant pattern, since Trino lets only wildcards be escaped.
 func likeEscaped(text string, pattern, escape value, fold func(string) string) string {
