@@ -23,9 +23,14 @@ const sumsYAML = `cubes:
 // settle has the server write a point from which decoding can start, as it does by itself every 15 seconds.
 func (pg *postgres) settle() { pg.exec("CHECKPOINT") }
 
+// capturedStarYAML is the star with its cube of sums.
+func capturedStarYAML(method string) string {
+	return strings.ReplaceAll(starYAML, "mode: upsert, cursor: updated_at", "capture: "+method) + sumsYAML
+}
+
 func (b *bench) capturedStar(method string) {
 	pg := b.pg(lineitem, orders, customer, nation)
-	p := b.project(pg.yaml(strings.ReplaceAll(starYAML, "mode: upsert, cursor: updated_at", "capture: "+method) + sumsYAML))
+	p := b.project(pg.yaml(capturedStarYAML(method)))
 	p.command("capture", "install")
 	defer p.command("capture", "remove")
 	reload := b.compare("reloading and rebuilding the star", nil, p.firstLoad)
@@ -39,7 +44,7 @@ func (b *bench) capturedStar(method string) {
 				pg.settle()
 				refresh()
 				pg.touch("lineitem", raiseQuantity, c.where())
-			}, refresh, side{"reloading and rebuilding", c.target, func() sample { return reload }})
+			}, refresh, measured("reloading and rebuilding", c.target, reload))
 		}
 	}
 	measure("whole process", 40, p.refresh)

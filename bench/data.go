@@ -30,6 +30,12 @@ var (
 	wide = dataset{"wide", "id uuid, body text, " + wideColumns("n%d int, t%[1]d text") + ", updated_at timestamp", "id",
 		"SELECT md5(rowid::varchar)::uuid AS id, (SELECT string_agg(o_comment || md5(o_comment || i), ' ') FROM range(24) AS r(i)) AS body, " +
 			wideColumns("hash(rowid, %d) %% 100000 AS n%[1]d, o_comment[%[1]d:] AS t%[1]d") + ", " + stamp + " FROM orders WHERE rowid % 6 = 0"}
+	uuidKeyed = dataset{"uuid_key", "id uuid, owner uuid, n1 int, total numeric(15,2), note text, updated_at timestamp", "id",
+		"SELECT md5(rowid::varchar)::uuid AS id, md5(o_custkey::varchar)::uuid AS owner, o_custkey AS n1, o_totalprice AS total, o_comment AS note, " + stamp + " FROM orders"}
+	keyless = dataset{"no_key", "n1 int, part bigint, price numeric(15,2), shipped date, note text, updated_at timestamp", "",
+		"SELECT l_orderkey AS n1, l_partkey AS part, l_extendedprice AS price, l_shipdate AS shipped, l_comment AS note, " + stamp + " FROM lineitem WHERE rowid % 4 = 0"}
+	longText = dataset{"long_text", "id bigint, n1 int, body text, updated_at timestamp", "id",
+		"SELECT l_partkey // 25 AS id, id AS n1, string_agg(l_comment, ' ') AS body, TIMESTAMP '2024-01-01' + to_seconds(id) AS updated_at FROM lineitem GROUP BY 1"}
 	orders = dataset{"orders", "o_orderkey bigint, o_custkey bigint, o_orderdate date, o_orderpriority text, updated_at timestamp", "o_orderkey",
 		"SELECT o_orderkey, o_custkey, o_orderdate, o_orderpriority, " + stamp + " FROM orders"}
 	customer = dataset{"customer", "c_custkey bigint, c_name text, c_nationkey int, c_mktsegment text, updated_at timestamp", "c_custkey",

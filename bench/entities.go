@@ -37,7 +37,7 @@ type openMart struct{ *load.Loader }
 
 func (p benchProject) open() openMart {
 	ctx, all, definition := context.Background(), backends.All(), must(project.Load(p.dir))
-	m := must(all.Mart(ctx, mart.Options{Location: definition.Mart}))
+	m := must(all.Mart(ctx, mart.Options{Location: definition.Mart, MemoryLimit: definition.MemoryLimit}))
 	pg := must(all.Databases["postgres"](definition.Source("pg").URL, p.dir))
 	return openMart{&load.Loader{Project: definition, Graph: must(graph.New(ctx, definition, m)), Mart: m, Source: func(string) (source.Source, error) { return pg, nil }}}
 }

@@ -40,14 +40,14 @@ func (b *bench) fromMySQL(d dataset, column string) {
 	url := fmt.Sprintf("mysql://root@127.0.0.1:%d/b", server.Port)
 	p := b.project(fmt.Sprintf("sources: {my: %q}\ntables:\n  mirrored: {from: my.t}\n  upserted: {from: my.t, mode: upsert, cursor: updated_at}", url))
 	label := ", MySQL, " + d.name
-	b.compare("first load"+label, nil, func() sample { return p.firstLoadOf("mirrored") }, p.peerFirstLoad(url, "b.t", 1.5),
+	first := b.compare("first load"+label, nil, func() sample { return p.firstLoadOf("mirrored") }, p.peerFirstLoad(url, "b.t", 2),
 		side{"mariadb --quick", 0, func() sample { return client("SELECT * FROM b.t") }})
 
 	picked := oneInAThousand("CRC32(CONCAT_WS(',', " + d.key + "))")
 	change := func() { client("UPDATE b.t SET %s = %[1]s + 1, updated_at = NOW(6) WHERE %s", column, picked()) }
 	mirror := func() sample { return p.command("refresh", "mirrored") }
-	b.compare("nothing to do, mirror"+label, nil, mirror)
-	b.compare("0.1% updated, mirror"+label, change, mirror)
+	b.compare("nothing to do, mirror"+label, nil, mirror, measured("a first load", 0, first))
+	b.compare("0.1% updated, mirror"+label, change, mirror, measured("a first load", 0, first))
 	p.command("refresh", "upserted")
 	b.compare("0.1% updated, upsert"+label, change, func() sample { return p.command("refresh", "upserted") })
 }

@@ -49,13 +49,26 @@ func (pg *postgres) load(d dataset) {
 		return
 	}
 	pg.loaded[d.name] = true
-	file := must(os.Open(pg.export(d, "csv")))
-	defer file.Close()
 	pg.exec("BEGIN; CREATE TABLE %s (%s)", d.name, d.columns)
-	must(pg.conn.PgConn().CopyFrom(context.Background(), file, "COPY "+d.name+" FROM STDIN (FORMAT csv, HEADER, FREEZE)"))
-	pg.exec("ALTER TABLE %s ADD PRIMARY KEY (%s); CREATE INDEX ON %[1]s (updated_at); COMMIT", d.name, d.key)
+	pg.fill(d.name, pg.export(d, "csv"))
+	if d.key != "" {
+		pg.exec("ALTER TABLE %s ADD PRIMARY KEY (%s); CREATE INDEX ON %[1]s (updated_at)", d.name, d.key)
+	}
+	pg.exec("COMMIT")
 	pg.exec("VACUUM ANALYZE %s", d.name)
 	pg.exec("CHECKPOINT")
+}
+
+// fill copies a CSV file into a table that the open transaction made.
+func (pg *postgres) fill(table, path string) {
+	file := must(os.Open(path))
+	defer file.Close()
+	must(pg.conn.PgConn().CopyFrom(context.Background(), file, "COPY "+table+" FROM STDIN (FORMAT csv, HEADER, FREEZE)"))
+}
+
+// drain times psql reading a table as a first load does.
+func (pg *postgres) drain(table string) sample {
+	return pg.psql("COPY " + table + " TO STDOUT (FORMAT binary)")
 }
 
 func (pg *postgres) psql(sql string) sample {

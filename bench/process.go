@@ -2,11 +2,11 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"tidemark/internal/project"
@@ -18,7 +18,7 @@ func run(env []string, program string, args ...string) sample {
 	const gnuTime = "/usr/bin/time"
 	_, missing := os.Stat(gnuTime)
 	if missing == nil {
-		program, args = gnuTime, append([]string{"--format=%M", program}, args...)
+		program, args = gnuTime, append([]string{"--format=%U %S %M", program}, args...)
 	}
 	command := exec.Command(program, args...)
 	var stderr bytes.Buffer
@@ -29,7 +29,9 @@ func run(env []string, program string, args ...string) sample {
 		}
 	})
 	if words := strings.Fields(stderr.String()); missing == nil {
-		s.memory = must(strconv.ParseInt(words[len(words)-1], 10, 64)) << 10
+		var user, system float64
+		must(fmt.Sscan(strings.Join(words[len(words)-3:], " "), &user, &system, &s.memory))
+		s.cpu, s.memory = user+system, s.memory<<10
 	}
 	return s
 }

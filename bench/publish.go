@@ -47,7 +47,7 @@ func (b *bench) publishToPostgres() {
 	}})
 	for _, c := range pg.changedKeys() {
 		b.compare("0.1% published, PostgreSQL, "+c.name, func() { pg.touch("lineitem", raiseQuantity, c.where()) }, p.publishing,
-			side{"the first publish", 50, func() sample { return first }})
+			measured("the first publish", 50, first))
 	}
 	pg.exec("DROP SCHEMA dw CASCADE")
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -58,7 +57,7 @@ func (s *served) get(operation string) []byte {
 
 func (b *bench) servedCube() {
 	pg := b.pg(lineitem, orders, customer, nation)
-	star := pg.yaml(strings.ReplaceAll(starYAML, "mode: upsert, cursor: updated_at", "capture: log") + sumsYAML)
+	star := pg.yaml(capturedStarYAML("log"))
 	p := b.project(star)
 	p.command("capture", "install")
 	defer p.command("capture", "remove")
@@ -88,7 +87,7 @@ func (b *bench) servedCube() {
 
 // budget is a target that is a time.
 func budget(limit time.Duration) side {
-	return side{"the target", 1, func() sample { return sample{wall: limit} }}
+	return measured("the target", 1, sample{wall: limit})
 }
 
 // latency raises the quantity of ten lines a hundred times a second, and watches the cube's total follow.

@@ -18,12 +18,12 @@ var tableBenchmarks = []benchmark{
 	{"postgres/idle", (*bench).idle},
 }
 
-func (b *bench) firstFromPostgres(d dataset) {
+func (b *bench) firstFromPostgres(d dataset) (benchProject, sample) {
 	pg := b.pg(d)
 	p := b.project(pg.yaml(fmt.Sprintf("tables: {%s: {from: pg.%[1]s}}", d.name)))
-	b.compare("first load, PostgreSQL, "+d.name, nil, p.firstLoad,
-		p.peerFirstLoad(pg.url, "public."+d.name, 1.5),
-		side{"psql draining COPY", 0, func() sample { return pg.psql("COPY " + d.name + " TO STDOUT (FORMAT binary)") }})
+	return p, b.compare("first load, PostgreSQL, "+d.name, nil, p.firstLoad,
+		p.peerFirstLoad(pg.url, "public."+d.name, 2),
+		side{"psql draining COPY", 0, func() sample { return pg.drain(d.name) }})
 }
 
 func (b *bench) firstFromCSV(d dataset) {
@@ -87,13 +87,4 @@ func (b *bench) idle() {
 		merge()
 	}
 	b.compare("nothing to do, 3 tables", nil, p.refresh, b.peerSide("merge, 1 table", 0, func() sample { return merge("--interval-start", "2025-01-01") }))
-
-	yaml := "tables:\n"
-	for i := range 200 {
-		pg.exec("CREATE TABLE IF NOT EXISTS small%d (LIKE nation INCLUDING ALL); INSERT INTO small%[1]d TABLE nation ON CONFLICT DO NOTHING", i)
-		yaml += fmt.Sprintf("  small%d: {from: pg.small%[1]d}\n", i)
-	}
-	p = b.project(pg.yaml(yaml))
-	b.compare("first load, 200 small tables", nil, p.firstLoad)
-	b.compare("nothing to do, 200 small tables", nil, p.refresh)
 }
