@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -73,6 +74,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 }
 
 func TestStreamsLeaveTheirPartFilledGroupsAtTheEnd(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	m, err := duck.Open(t.Context(), mart.Options{Location: filepath.Join(t.TempDir(), "mart.duckdb")})
 	must(t, err)
 	defer m.Close()
@@ -80,6 +82,7 @@ func TestStreamsLeaveTheirPartFilledGroupsAtTheEnd(t *testing.T) {
 	stage, err := m.Stage(t.Context(), columns, true)
 	must(t, err)
 	const rows, batchRows = 260_000, 1000 // which is no divisor of a row group
+	stage.(mart.SizedStage).Expect(rows)
 	writers, batch := []mart.Writer{stage.Writer(t.Context()), stage.Writer(t.Context())}, schema.NewBatch(columns)
 	for n := range rows {
 		if batch.Vectors[0].AppendInt64(int64(n)); n%3 == 0 {

@@ -16,7 +16,7 @@ type stage struct {
 	name    string
 	columns schema.Columns
 	onDisk  bool
-	large   bool
+	byGroup bool // a stream commits each row group that it fills
 }
 
 // Stage implements mart.Mart.

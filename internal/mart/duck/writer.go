@@ -15,33 +15,36 @@ const groupRows = 122_880
 // mergedGroups is the most row groups into which a checkpoint merges others.
 const mergedGroups = 3
 
-// Expect implements mart.SizedStage.
+// maxStreams is the most that a source opens; below that, it opens one for each processor.
+const maxStreams = 8
+
+// Expect implements mart.SizedStage. Each stream ends in a part-filled row group. Where
+// two of those would fit in one and lie close, a checkpoint merges them with the full
+// ones between, and so compresses most of the table again, on one thread. Committing
+// the full groups one by one leaves the others together at the end, at the price of the log.
 func (s *stage) Expect(rows int64) {
-	s.large = rows > int64(runtime.GOMAXPROCS(0))*(mergedGroups+1)*groupRows
+	each := rows / int64(min(runtime.GOMAXPROCS(0), maxStreams))
+	s.byGroup = s.onDisk && rows > 0 && each < mergedGroups*groupRows && each%groupRows < groupRows/2
 }
 
-// Writer implements mart.Stage. Each stream ends in a part-filled row group. Where
-// two of those lie close, a checkpoint merges them with the full ones between, and
-// so compresses much of a middling table again, on one thread. Such a table's full
-// groups are therefore committed one by one, which leaves the others together at its end.
+// Writer implements mart.Stage.
 func (s *stage) Writer(ctx context.Context) mart.Writer {
-	w := &writer{ctx: ctx, stage: s, byGroup: s.onDisk && !s.large}
+	w := &writer{ctx: ctx, stage: s}
 	w.conn, w.err = s.mart.connect(ctx)
 	return w
 }
 
 type writer struct {
-	ctx     context.Context
-	stage   *stage
-	byGroup bool
-	conn    *duckdb.Conn
-	feed    *duckdb.Feed // nil between statements
-	rows    int          // in the feed
-	err     error
+	ctx   context.Context
+	stage *stage
+	conn  *duckdb.Conn
+	feed  *duckdb.Feed // nil between statements
+	rows  int          // in the feed
+	err   error
 }
 
 func (w *writer) Write(batch *schema.Batch) error {
-	if room := groupRows - w.rows; w.byGroup && batch.Rows >= room {
+	if room := groupRows - w.rows; w.stage.byGroup && batch.Rows >= room {
 		w.write(w.slice(batch, 0, room))
 		w.commit()
 		w.write(w.slice(batch, room, batch.Rows))
