@@ -33,7 +33,7 @@ func (b *bench) tenfold() {
 func (pg *postgres) multiply() {
 	pg.exec("ALTER SYSTEM SET max_wal_size = '1GB'")
 	pg.exec("SELECT pg_reload_conf(); SET maintenance_work_mem = '512MB'; CREATE SCHEMA tenfold")
-	keys := map[string]float64{"l_orderkey": 6e6, "o_orderkey": 6e6, "o_custkey": 15e4, "c_custkey": 15e4}
+	keys := map[string]float64{"l_orderkey": 6e6, "o_orderkey": 6e6, "c_custkey": 15e4}
 	for d, copies := range map[dataset]int{lineitem: 10, orders: 10, customer: 10, nation: 1} {
 		pg.exec("CREATE TABLE tenfold.%s (LIKE %[1]s)", d.name)
 		names := strings.Fields(pg.value("SELECT string_agg(attname, ' ' ORDER BY attnum) FROM pg_attribute WHERE attnum > 0 AND attrelid = '" + d.name + "'::regclass"))
@@ -42,6 +42,8 @@ func (pg *postgres) multiply() {
 			for at, name := range names {
 				if values[at] = name; keys[name] > 0 {
 					values[at] += fmt.Sprint(" + ", i*int(keys[name]*pg.scale))
+				} else if name == "o_custkey" { // recent orders are of all customers
+					values[at] += fmt.Sprint(" + o_orderkey % 10 * ", int(keys["c_custkey"]*pg.scale))
 				}
 			}
 			pg.exec("INSERT INTO tenfold.%s SELECT %s FROM %[1]s", d.name, strings.Join(values, ", "))

@@ -11,6 +11,7 @@ import (
 	"tidemark/internal/plan/graph"
 	"tidemark/internal/project"
 	"tidemark/internal/publish"
+	"tidemark/internal/source"
 	"tidemark/internal/sqltext"
 )
 
@@ -53,6 +54,7 @@ func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, w Watcher) (reco
 	for _, name := range names {
 		request.Full[name], request.Subsets[name] = r.Full, subset
 	}
+	e.prepareSources(ctx, names)
 	err = e.withLoader(ctx, access(r.DryRun), func(l *load.Loader) (err error) {
 		if request.Objects, err = e.objects(ctx, l, names, r.Group != ""); err != nil {
 			return err
@@ -65,6 +67,25 @@ func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, w Watcher) (reco
 		return err
 	})
 	return record, err
+}
+
+// prepareSources lets the sources of the named tables that are sure to be read connect while the mart opens.
+func (e *Engine) prepareSources(ctx context.Context, names []string) {
+	if e.shared != nil {
+		return
+	}
+	bySource := map[string][]*project.Table{}
+	for _, t := range e.project.Tables {
+		if t.Mode != project.Static && len(t.Gates) == 0 && slices.Contains(names, t.Name) {
+			bySource[t.Source] = append(bySource[t.Source], t)
+		}
+	}
+	for name, tables := range bySource {
+		from, _ := e.source(name) // checkSources reports the error
+		if preparer, ok := from.(source.Preparer); ok {
+			preparer.Prepare(ctx, tables)
+		}
+	}
 }
 
 // commit runs a batch once its objects are free, and then publishes them.

@@ -64,6 +64,12 @@ type Ranger interface {
 	Range(ctx context.Context, table *project.Table, column string) (low, high string, err error)
 }
 
+// Preparer is a Source that can get ready for a snapshot of these tables while the
+// mart opens. It returns at once, reads no row, and leaves any error for that snapshot.
+type Preparer interface {
+	Prepare(ctx context.Context, tables []*project.Table)
+}
+
 // Quoter is a Source whose SQL does not quote as sqltext.Standard does.
 type Quoter interface {
 	Dialect() sqltext.Dialect

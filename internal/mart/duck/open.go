@@ -206,9 +206,28 @@ func (m *Mart) TimeZone() string { return m.timeZone }
 func (m *Mart) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.closed = true
+	if m.closed = true; m.detach() {
+		go m.db.Close() // taking it apart lasts a tenth of a short command
+		m.db = nil
+	}
 	m.shut()
 	return nil
+}
+
+// smallLog is the most bytes of log that detach takes on, since its checkpoint has a thread fewer than that of closing.
+const smallLog = 4 << 20
+
+// detach reports whether it has left the instance with no file.
+func (m *Mart) detach() bool {
+	log, noLog := os.Stat(m.path + ".wal")
+	if _, unspilled := os.Stat(m.settings["temp_directory"]); unspilled == nil || noLog == nil && log.Size() > smallLog {
+		return false
+	}
+	if len(m.idle) == 0 || m.db.Connections() > len(m.idle) {
+		return false
+	}
+	_, err := m.idle[0].Exec(context.Background(), "USE memory; DETACH mart")
+	return err == nil
 }
 
 func (m *Mart) shut() {

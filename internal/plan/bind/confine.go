@@ -74,7 +74,7 @@ func confined(ctx context.Context, r mart.Reader, sql string) (*Query, error) {
 	if len(sql) > 256<<10 || deeplyNested.MatchString(sql) {
 		return nil, errors.New("SQL sent to the server is limited to 256 KiB, and to 100 brackets or signs in a row; simplify it")
 	}
-	queries, err := Parse(ctx, r, sql)
+	queries, err := parse(ctx, r, sql)
 	if err != nil {
 		return nil, err
 	}

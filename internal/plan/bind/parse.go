@@ -12,8 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"tidemark/internal/mart"
+	"tidemark/internal/plan/tree"
 	"tidemark/internal/sqltext"
 )
 
@@ -35,8 +37,23 @@ type Query struct {
 
 var errNoSelect = errors.New("its SQL must be one SELECT statement; in a PIVOT, list the values with IN")
 
-// Parse parses statements, all in one call of DuckDB.
+// kept holds a Query for each text of the project, since a cube's are needed at every refresh.
+var kept sync.Map
+
+// Parse parses a project's statements. The queries are shared, and must not be changed.
 func Parse(ctx context.Context, r mart.Reader, texts ...string) ([]*Query, error) {
+	fresh, err := parse(ctx, r, slices.DeleteFunc(slices.Clone(texts), func(text string) bool { _, known := kept.Load(text); return known })...)
+	if err != nil {
+		return nil, err
+	}
+	for _, q := range fresh {
+		kept.Store(q.SQL, q)
+	}
+	return tree.Map(texts, func(text string) *Query { q, _ := kept.Load(text); return q.(*Query) }), nil
+}
+
+// parse takes one call of DuckDB for all the statements.
+func parse(ctx context.Context, r mart.Reader, texts ...string) ([]*Query, error) {
 	if len(texts) == 0 {
 		return nil, nil
 	}

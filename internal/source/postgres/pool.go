@@ -2,8 +2,12 @@ package postgres
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"tidemark/internal/project"
 )
 
 // A refresh uses two connections, besides those of a parallel scan. A new one
@@ -19,10 +23,33 @@ type pool struct {
 	guard  sync.Mutex
 	idle   []*session
 	expiry *time.Timer
+	// preparing yields how Prepare ended.
+	preparing atomic.Pointer[chan error]
+}
+
+// Prepare implements source.Preparer. Looking at one table fills the server's caches of its catalog.
+func (d *database) Prepare(ctx context.Context, tables []*project.Table) {
+	ended := make(chan error, 1)
+	d.preparing.Store(&ended)
+	go func() {
+		s, err := d.connect(ctx)
+		if err == nil {
+			if at := slices.IndexFunc(tables, func(t *project.Table) bool { return t.Query == "" }); at >= 0 && s.begin(ctx, "READ COMMITTED") == nil {
+				_ = s.inspect(ctx, []*table{{Table: tables[at]}}) // the snapshot will meet any error again
+			}
+			d.release(s)
+		}
+		ended <- err
+	}()
 }
 
 // acquire returns an idle connection that still answers, or a new one.
 func (d *database) acquire(ctx context.Context) (*session, error) {
+	if ended := d.preparing.Swap(nil); ended != nil {
+		if err := <-*ended; err != nil { // a second try would double the wait, or count as a second bad login
+			return nil, err
+		}
+	}
 	for s := d.take(); s != nil; s = d.take() {
 		brief, cancel := context.WithTimeout(ctx, pingTimeout)
 		err := s.conn.Ping(brief)
