@@ -79,7 +79,7 @@ func (r *read) stageLogged(ctx context.Context, f *logFeed) error {
 func (r *read) stageLoggedKeys(ctx context.Context, f *logFeed, keys *change.Net, changes int) error {
 	switch {
 	case changes > 0 && r.table.mergesKeys():
-		return unfit(mergedKeys)
+		return unfit(sqlread.MergedKeys)
 	case changes > listedImages && !r.Shape.Unique:
 		return unfit("many rows changed, and no index proves the key unique")
 	}

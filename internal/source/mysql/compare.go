@@ -3,19 +3,14 @@ package mysql
 import (
 	"context"
 	"crypto/sha256"
-	"database/sql/driver"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
-	"iter"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"tidemark/internal/schema"
-	"tidemark/internal/source"
 	"tidemark/internal/source/fingerprint"
 	"tidemark/internal/source/sqlread"
 	"tidemark/internal/sqltext"
@@ -73,12 +68,16 @@ func (c *column) appendHashed(to []byte, v *schema.Vector, row int) []byte {
 	case c.isString():
 		to = append(strconv.AppendInt(to, int64(len(c.spell(to, v, row))-len(to)), 10), ',')
 	case c.natural.IsFloat() && v.Type.IsFloat():
-		return appendFloatParts(to, float(v, row))
+		return appendFloatParts(to, sqlread.Float(v, row))
 	case c.natural.IsFloat():
 		n, _ := strconv.ParseFloat(string(c.spell(to, v, row)[len(to):]), 64)
 		return appendFloatParts(to, n)
 	}
 	return c.spell(to, v, row)
+}
+
+func (c *column) spell(to []byte, v *schema.Vector, row int) []byte {
+	return sqlread.Spelling{Natural: c.natural, Scale: c.scale}.Append(to, v, row)
 }
 
 // mantissaBits makes a whole number of a mantissa, even where its logarithm was rounded up.
@@ -101,34 +100,30 @@ func (c *column) appendZeroDate(to []byte) []byte {
 	if c.natural.Kind == schema.Date {
 		return append(to, "0000-00-00"...)
 	}
-	return rescaled(append(to, "0000-00-00 00:00:00"...), 0, c.scale)
+	return sqlread.Rescaled(append(to, "0000-00-00 00:00:00"...), 0, c.scale)
 }
 
-// fingerprints is the rows of a read, as a fingerprint.Source.
-type fingerprints struct {
-	*read
-	layout fingerprint.Layout // of the last sums
-	sums   []fingerprint.Sum
-}
+// fingerprints is a table as a sqlread.Hasher.
+type fingerprints struct{ *table }
 
-func (f *fingerprints) pick(columns schema.Columns) []*column {
+func (f fingerprints) pick(columns schema.Columns) []*column {
 	picked := make([]*column, len(columns))
 	for i, c := range columns {
-		picked[i] = &f.table.columns[f.Shape.Columns.Index(c.Name)]
+		picked[i] = &f.columns[f.Shape.Columns.Index(c.Name)]
 	}
 	return picked
 }
 
-func (f *fingerprints) text(columns schema.Columns) string {
+func (f fingerprints) text(columns schema.Columns) string {
 	return "CONCAT_WS(_binary',', " + sqltext.List(f.pick(columns), (*column).hashed) + ")"
 }
 
-func (f *fingerprints) bucket(layout fingerprint.Layout) string {
+func (f fingerprints) bucket(layout fingerprint.Layout) string {
 	return fmt.Sprintf("IFNULL(CRC32(%s) & %d, 0)", f.text(layout.Columns[:layout.Key]), layout.Buckets-1)
 }
 
-// Hash implements fingerprint.Source.
-func (f *fingerprints) Hash(layout fingerprint.Layout, batch *schema.Batch, keys, hashes []uint64) {
+// Hash implements sqlread.Hasher.
+func (f fingerprints) Hash(layout fingerprint.Layout, batch *schema.Batch, keys, hashes []uint64) {
 	columns, text := f.pick(layout.Columns), make([]byte, 0, 1024)
 	for row := range batch.Rows {
 		text = text[:0]
@@ -142,78 +137,21 @@ func (f *fingerprints) Hash(layout fingerprint.Layout, batch *schema.Batch, keys
 	}
 }
 
-// Sums implements fingerprint.Source.
-func (f *fingerprints) Sums(ctx context.Context, layout fingerprint.Layout) ([]fingerprint.Sum, error) {
-	statement := func(piece string) string {
-		return fmt.Sprintf("SELECT %s, COUNT(*), SUM(CAST(CONV(LEFT(SHA2(%s, 256), 15), 16, 10) AS UNSIGNED))%s GROUP BY 1 ORDER BY NULL",
-			f.bucket(layout), f.text(layout.Columns), f.Rows(piece))
-	}
-	f.Log(statement(""))
-	team, err := f.Team()
-	if err != nil {
-		return nil, err
-	}
-	var adding sync.Mutex
-	sums := make([]fingerprint.Sum, layout.Buckets)
-	add := func(row []driver.Value) error {
-		adding.Lock()
-		defer adding.Unlock()
-		sum := &sums[wrapped(row[0])]
-		sum.Rows += int64(wrapped(row[1]))
-		sum.Hash += wrapped(row[2])
-		return nil
-	}
-	f.layout, f.sums = layout, sums
-	return sums, team.Run(func(s sqlread.Session, pieces iter.Seq[string]) error {
-		for piece := range pieces {
-			if err := s.Query(ctx, statement(piece), add); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+// Summing implements sqlread.Hasher.
+func (f fingerprints) Summing(layout fingerprint.Layout, rows string) string {
+	return fmt.Sprintf("SELECT %s, COUNT(*), SUM(CAST(CONV(LEFT(SHA2(%s, 256), 15), 16, 10) AS UNSIGNED))%s GROUP BY 1 ORDER BY NULL",
+		f.bucket(layout), f.text(layout.Columns), rows)
 }
 
-// wrapped reads a natural number of any length modulo 2^64, and NULL as 0.
-func wrapped(value driver.Value) (n uint64) {
-	if small, ok := value.(int64); ok {
-		return uint64(small)
-	}
-	for _, digit := range sqlread.Text(nil, value) {
-		n = n*10 + uint64(digit-'0')
-	}
-	return n
+// Flagged implements sqlread.Hasher.
+func (f fingerprints) Flagged(layout fingerprint.Layout, flags []byte) string {
+	return fmt.Sprintf("SUBSTRING(_binary'%s', %s + 1, 1) = _binary'1'", flags, f.bucket(layout))
 }
 
-// Fetch implements fingerprint.Source.
-func (f *fingerprints) Fetch(ctx context.Context, layout fingerprint.Layout, buckets fingerprint.Buckets, columns schema.Columns, open func() source.Writer) error {
-	flags := make([]byte, layout.Buckets)
-	for bucket := range flags {
-		if flags[bucket] = '0'; buckets.Has(uint64(bucket)) {
-			flags[bucket] = '1'
-		}
-	}
-	team, err := f.Team()
-	if err != nil {
-		return err
-	}
-	return f.Copy(ctx, team, f.Pick(columns), fmt.Sprintf("SUBSTRING(_binary'%s', %s + 1, 1) = _binary'1'", flags, f.bucket(layout)), open)
-}
-
-// compare reads by fingerprints. Where the snapshot may not cover the rows, a
-// write could fall between the sums and the fetch, so the sums are taken again.
+// compare reads by fingerprints.
 func (r *read) compare(ctx context.Context, why string) error {
 	if r.table.mergesKeys() { // two spellings of one key would lie in different buckets
-		return r.Whole(ctx, mergedKeys)
+		return r.Whole(ctx, sqlread.MergedKeys)
 	}
-	f := &fingerprints{read: r}
-	mended, err := r.Compare(ctx, f, maxBuckets, why)
-	if err != nil || !mended || r.table.steady() {
-		return err
-	}
-	before := f.sums
-	if after, err := f.Sums(ctx, f.layout); err != nil || slices.Equal(before, after) {
-		return err
-	}
-	return r.Whole(ctx, "it changed while fingerprints were compared, and only a single statement sees it as of one moment")
+	return r.CompareAtServer(ctx, fingerprints{r.table}, maxBuckets, r.table.steady(), why)
 }

@@ -82,24 +82,11 @@ func (r *read) choose(ctx context.Context) error {
 	if done, err := r.byCapture(ctx); done {
 		return err
 	}
-	switch {
-	case r.WhyWhole() != "":
-		return r.Whole(ctx, r.WhyWhole())
-	case r.Request.Compare:
-		return r.compare(ctx, "a comparison was asked for")
-	case r.table.cursor == nil:
-		return r.compare(ctx, "MySQL does not record when a row was written")
-	case r.table.unsteady != "":
-		return r.compare(ctx, r.table.unsteady)
-	case len(r.Shape.Key) == 0 && !r.Shape.Columns.Has(r.table.cursor.Name):
-		return r.compare(ctx, "with no key and no cursor among its columns, equal rows must be counted together")
-	case r.floor.Value == "":
-		return r.compare(ctx, "MySQL does not record when a row was written"+cursor.Excuse(r.Mode, r.mark.distrust))
+	if why := r.WhyWhole(); why != "" {
+		return r.Whole(ctx, why)
 	}
-	condition := r.table.cursor.fromFloor(r.floor.Value)
-	plan := source.Plan{Extent: source.Changed, Method: "cursor", Reason: r.floor.Reason(r.table.cursor.Name), Statement: r.Select(r.Fields, condition)}
-	if err := r.Begin(ctx, plan); err != nil {
-		return err
+	if why := r.WhyCompare("MySQL does not record when a row was written", r.table.unsteady, r.floor, r.mark.distrust); why != "" {
+		return r.compare(ctx, why)
 	}
-	return r.Copy(ctx, sqlread.Alone(r.snapshot.session), r.Fields, condition, func() source.Writer { return r.Target.Rows(ctx) })
+	return r.FromFloor(ctx, r.snapshot.session, r.floor.Reason(r.table.cursor.Name), r.table.cursor.fromFloor(r.floor.Value))
 }

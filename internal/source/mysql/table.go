@@ -60,8 +60,6 @@ func (s *session) table(ctx context.Context, wanted *project.Table, r *relation)
 // steady reports whether every statement in the snapshot finds the same rows.
 func (t *table) steady() bool { return t.relation.transactional() && t.unsteady == "" }
 
-const mergedKeys = "`types` converts its key, so two of the source's keys may be one"
-
 func (t *table) mergesKeys() bool {
 	return slices.ContainsFunc(t.Shape.Key, func(name string) bool {
 		c := t.columns[t.Shape.Columns.Index(name)]

@@ -63,7 +63,7 @@ func (a attribute) column() column {
 	c.Column = sqlread.Column{Column: schema.Column{Name: a.name, Type: t}, Expr: a.sql(), Decode: sqlread.Parsing(t)}
 	switch {
 	case t.IsFloat(): // the server prints only six digits of a FLOAT, and rounds a DOUBLE(M,D)
-		c.Expr, c.Decode, c.scale = a.sql()+" * 1e0", decodeFloat, 0
+		c.Expr, c.Decode, c.scale = a.sql()+" * 1e0", sqlread.DecodeFloat, 0
 	case a.zerofill, a.kind == "year", a.kind == "bit":
 		c.Expr += " + 0"
 	case t.IsMoment():
@@ -92,16 +92,6 @@ func (c column) declared(to schema.Type) (_ column, err error) {
 
 // isString reports whether the server's text of a value may hold any byte.
 func (c column) isString() bool { return c.natural.Width() == 0 || c.natural.Kind == schema.UUID }
-
-func decodeFloat(v *schema.Vector, value driver.Value) sqlread.Fit {
-	n, ok := value.(float64)
-	if ok && v.Type.Kind == schema.Float32 {
-		v.AppendFloat32(float32(n))
-	} else if ok {
-		v.AppendFloat64(n)
-	}
-	return sqlread.FitIf(ok)
-}
 
 // readMoments takes the server's text as UTC, and a day that does not exist as NULL.
 func (c *column) readMoments() {

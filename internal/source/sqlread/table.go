@@ -1,6 +1,6 @@
 // Package sqlread reads tables through a database/sql driver, whole or by
 // fingerprints. It uses the driver's own interface, which spares a copy and a
-// conversion of every value. MySQL and SQLite build on it.
+// conversion of every value. MySQL, SQLite and Trino build on it.
 package sqlread
 
 import (

@@ -88,6 +88,17 @@ func Parsing(t schema.Type) Decoder {
 	}
 }
 
+// DecodeFloat is the decoder of floats, which the driver gives as doubles.
+func DecodeFloat(v *schema.Vector, value driver.Value) Fit {
+	n, ok := value.(float64)
+	if ok && v.Type.Kind == schema.Float32 {
+		v.AppendFloat32(float32(n))
+	} else if ok {
+		v.AppendFloat64(n)
+	}
+	return FitIf(ok)
+}
+
 // Declare gives a column the type that `types` asks for. Only floats round, and
 // as in a file, an empty text is no value of another type.
 func (c Column) Declare(t schema.Type) (Column, error) {

@@ -1,4 +1,4 @@
-package mysql
+package sqlread
 
 import (
 	"bytes"
@@ -15,38 +15,45 @@ import (
 	"tidemark/internal/schema"
 )
 
-// spell appends a value of the mart as the server would print the column. Where
+// Spelling is how a server prints a column.
+type Spelling struct {
+	Natural schema.Type // the column's type before `types`
+	Scale   int         // the decimals of a number, or of a time's seconds
+}
+
+// Append appends a value of the mart as the server would print the column. Where
 // the two differ, a row is only read again. What must hold is that the text,
 // if the server does print it, is read as this value.
-func (c *column) spell(to []byte, v *schema.Vector, row int) []byte {
+func (s Spelling) Append(to []byte, v *schema.Vector, row int) []byte {
 	switch t := v.Type; {
 	case t.Width() == 0:
 		return append(to, v.Bytes(row)...)
 	case t.Kind == schema.Uint64:
-		return rescaled(strconv.AppendUint(to, uint64(v.Int(row)), 10), 0, c.scale)
+		return Rescaled(strconv.AppendUint(to, uint64(v.Int(row)), 10), 0, s.Scale)
 	case t.IsExactNumber(), t.Kind == schema.Bool:
-		return rescaled(appendDecimal(to, v, row), t.Scale, c.scale)
+		return Rescaled(appendDecimal(to, v, row), t.Scale, s.Scale)
 	case t.IsFloat():
-		digits := strconv.FormatFloat(float(v, row), 'f', -1, 8*t.Width())
+		digits := strconv.FormatFloat(Float(v, row), 'f', -1, 8*t.Width())
 		_, decimals, _ := strings.Cut(digits, ".")
-		return rescaled(append(to, digits...), len(decimals), c.scale)
+		return Rescaled(append(to, digits...), len(decimals), s.Scale)
 	case t.Kind == schema.Date:
-		return c.appendMoment(to, time.Unix(v.Int(row)*24*60*60, 0))
+		return s.appendMoment(to, time.Unix(v.Int(row)*24*60*60, 0))
 	case t.Kind == schema.TimestampNS:
-		return c.appendMoment(to, time.Unix(0, v.Int(row)))
+		return s.appendMoment(to, time.Unix(0, v.Int(row)))
 	case t.IsMoment():
-		return c.appendMoment(to, time.UnixMicro(v.Int(row)))
+		return s.appendMoment(to, time.UnixMicro(v.Int(row)))
 	case t.Kind == schema.Time:
-		return c.appendSpan(to, v.Int(row))
+		return s.appendSpan(to, v.Int(row))
 	case t.Kind == schema.Interval:
 		micros, _ := v.Int128(row)
-		return c.appendSpan(to, micros)
+		return s.appendSpan(to, micros)
 	}
 	high, low := v.Int128(row)
 	return append(to, uuid.UUID(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(high)^1<<63), low)).String()...)
 }
 
-func float(v *schema.Vector, row int) float64 {
+// Float returns a value of either kind of float.
+func Float(v *schema.Vector, row int) float64 {
 	if v.Type.Kind == schema.Float32 {
 		return float64(math.Float32frombits(uint32(v.Int(row))))
 	}
@@ -80,8 +87,8 @@ func appendDecimal(to []byte, v *schema.Vector, row int) []byte {
 
 const zeros = "00000000000000000000000000000000000000"
 
-// rescaled takes text that ends in some decimals to the wanted number, as far as adding or dropping zeros can.
-func rescaled(text []byte, decimals, wanted int) []byte {
+// Rescaled takes text that ends in some decimals to the wanted number, as far as adding or dropping zeros can.
+func Rescaled(text []byte, decimals, wanted int) []byte {
 	if decimals == 0 && wanted > 0 {
 		text = append(text, '.')
 	}
@@ -98,32 +105,32 @@ func appendPair(to []byte, separator byte, n int) []byte {
 	return append(to, separator, byte('0'+n/10), byte('0'+n%10))
 }
 
-func (c *column) appendMoment(to []byte, t time.Time) []byte {
+func (s Spelling) appendMoment(to []byte, t time.Time) []byte {
 	t = t.UTC()
 	year, month, day := t.Date()
 	to = append(to, byte('0'+year/1000), byte('0'+year/100%10), byte('0'+year/10%10), byte('0'+year%10))
 	to = appendPair(appendPair(to, '-', int(month)), '-', day)
 	hour, minute, second := t.Clock()
-	if kind := c.natural.Kind; kind != schema.Timestamp && kind != schema.TimestampTZ && hour+minute+second+t.Nanosecond() == 0 {
+	if kind := s.Natural.Kind; kind != schema.Timestamp && kind != schema.TimestampTZ && hour+minute+second+t.Nanosecond() == 0 {
 		return to
 	}
-	return c.appendFraction(appendPair(appendPair(appendPair(to, ' ', hour), ':', minute), ':', second), t.Nanosecond())
+	return s.appendFraction(appendPair(appendPair(appendPair(to, ' ', hour), ':', minute), ':', second), t.Nanosecond())
 }
 
-func (c *column) appendSpan(to []byte, micros int64) []byte {
+func (s Spelling) appendSpan(to []byte, micros int64) []byte {
 	if micros < 0 {
 		to, micros = append(to, '-'), -micros
 	}
 	seconds := micros / 1e6
-	return c.appendFraction(fmt.Appendf(to, "%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60), int(micros%1e6)*1000)
+	return s.appendFraction(fmt.Appendf(to, "%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60), int(micros%1e6)*1000)
 }
 
-func (c *column) appendFraction(to []byte, nanos int) []byte {
+func (s Spelling) appendFraction(to []byte, nanos int) []byte {
 	if nanos == 0 {
-		return rescaled(to, 0, c.scale)
+		return Rescaled(to, 0, s.Scale)
 	}
 	point := len(to)
 	to = strconv.AppendInt(to, 1e9+int64(nanos), 10)
 	to[point] = '.'
-	return rescaled(to, 9, c.scale)
+	return Rescaled(to, 9, s.Scale)
 }
