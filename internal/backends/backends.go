@@ -15,6 +15,7 @@ import (
 	"tidemark/internal/source/mysql"
 	"tidemark/internal/source/postgres"
 	"tidemark/internal/source/sqlite"
+	"tidemark/internal/source/trino"
 )
 
 // All returns every back end.
@@ -22,6 +23,7 @@ func All() engine.Backends {
 	return engine.Backends{
 		Databases: map[string]func(url, dir string) (source.Source, error){
 			"postgres": newPostgres, "postgresql": newPostgres, "mysql": mysql.New, "mariadb": mysql.New, "sqlite": sqlite.New,
+			"trino": trino.New,
 		},
 		DatabaseFile: sqlite.URLOf,
 		Files:        file.New,

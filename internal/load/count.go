@@ -27,25 +27,22 @@ func (l *Loader) Count(ctx context.Context, node *graph.Node, condition Conditio
 	if err != nil {
 		return counted, err
 	}
-	counting := func(d sqltext.Dialect, rows string) string {
-		return fmt.Sprintf("SELECT count(CASE WHEN %s THEN 1 END) AS met, count(*) AS total FROM %s AS t", sqltext.Enclosed(condition(d)), rows)
-	}
 	var query string
 	switch g := (&reading{run: r, scratch: true}); {
 	case node.Table != nil:
 		defer g.discard()
-		if err := g.readToCount(ctx, *node.Table, counting); err != nil {
+		if err := g.readToCount(ctx, *node.Table, condition); err != nil {
 			return counted, err
 		}
 		if query = "SELECT * FROM " + g.rows.relation().Name; node.Table.File != "" {
-			query = counting(sqltext.Standard, g.rows.relation().Name)
+			query = counting(condition(sqltext.Standard), g.rows.relation().Name)
 		}
 	case node.Entity == nil:
 		return counted, project.Problemf("%s is a cube, which follows its fact; count the rows of that", node.Name)
 	case slices.ContainsFunc(node.Inputs, func(input string) bool { return !r.states[input].Loaded() }):
 		return counted, project.Problemf("%s is computed from %s; refresh what it reads first", node.Name, strings.Join(node.Inputs, ", "))
 	default:
-		query = counting(sqltext.Standard, node.Entity.Unlimited())
+		query = counting(condition(sqltext.Standard), node.Entity.Unlimited())
 	}
 	rows, err := mart.Texts(ctx, l.Mart, "SELECT "+sqltext.Text("met")+", "+sqltext.Text("total")+" FROM ("+query+")")
 	if err == nil {
@@ -57,8 +54,12 @@ func (l *Loader) Count(ctx context.Context, node *graph.Node, condition Conditio
 	return counted, err
 }
 
+func counting(condition, rows string) string {
+	return fmt.Sprintf("SELECT count(CASE WHEN %s THEN 1 END) AS met, count(*) AS total FROM %s AS t", sqltext.Enclosed(condition), rows)
+}
+
 // readToCount stages a file's rows, or just the counts that a database gives.
-func (g *reading) readToCount(ctx context.Context, t project.Table, counting func(sqltext.Dialect, string) string) error {
+func (g *reading) readToCount(ctx context.Context, t project.Table, condition Condition) error {
 	from, err := g.run.Source(t.Source)
 	if err != nil {
 		return err
@@ -70,7 +71,13 @@ func (g *reading) readToCount(ctx context.Context, t project.Table, counting fun
 		} else if t.Schema != "" {
 			rows = d.Name(t.Schema) + "." + rows
 		}
-		t = project.Table{Name: t.Name, Source: t.Source, Mode: project.Mirror, Query: counting(d, rows)}
+		spelled := condition(d)
+		if typer, ok := from.(source.Typer); ok {
+			if spelled, err = typer.Typed(ctx, &t, spelled); err != nil {
+				return err
+			}
+		}
+		t = project.Table{Name: t.Name, Source: t.Source, Mode: project.Mirror, Query: counting(spelled, rows)}
 	}
 	opened := g.run.openSnapshot(ctx, t.Source, []*project.Table{&t})
 	if opened.err != nil {

@@ -75,6 +75,12 @@ type Quoter interface {
 	Dialect() sqltext.Dialect
 }
 
+// Typer is a Source whose SQL does not give a quoted value its column's type. It
+// does that for a Where by itself, and here for a condition that goes into a query.
+type Typer interface {
+	Typed(ctx context.Context, table *project.Table, condition string) (string, error)
+}
+
 // Transient marks an error that may pass by itself, such as a dropped
 // connection, a deadlock or a restart. The loader tries again, in a new snapshot.
 type Transient struct{ Err error }
