@@ -207,7 +207,7 @@ func TestTrinoSourceCriteriaBackfillVerifyAndPrune(t *testing.T) {
 	p.Define(fmt.Sprintf(`sources: {db: %q}
 tables:
   kept: {from: db.t, key: [id], mode: upsert, types: {amount: int}, criteria: later}
-  pieces: {from: db.t, key: [id]}
+  pieces: {from: db.t, key: [id], types: {amount: int}}
 criteria:
   later:
     conditions:

@@ -12,14 +12,17 @@ import (
 )
 
 const (
+	notTrue    = "IS NOT TRUE" // as the loader negates a condition; Trino lacks it
 	quotedText = `'(?:[^']|'')*'`
 	literal    = `(?:` + quotedText + `|-?\d+(?:\.\d+)?\b|NULL\b)`
 )
 
+const integerDigits = 20 // of a UBIGINT
+
 var (
 	text = regexp.MustCompile(quotedText)
 	// piece matches a name and any comparison of it with literals, or else what must be passed over whole.
-	piece = regexp.MustCompile(`(?is)` + quotedText + `|--[^\n]*|/\*.*?\*/|\.\s*(?:"(?:[^"]|"")*"|\w+)|` +
+	piece = regexp.MustCompile(`(?is)` + quotedText + `|--[^\n]*|/\*.*?\*/|` + notTrue + `\b|\.\s*(?:"(?:[^"]|"")*"|\w+)|` +
 		`("(?:[^"]|"")*"|\w+)(\s*[<>=!]+\s*` + literal +
 		`|\s+(?:NOT\s+)?BETWEEN\s+` + literal + `\s+AND\s+` + literal +
 		`|\s+(?:NOT\s+)?IN\s*\(\s*` + literal + `(?:\s*,\s*` + literal + `)*\s*\))?`)
@@ -45,6 +48,9 @@ func (r *relation) typedLiterals(where string) string {
 	shape := r.shape()
 	return piece.ReplaceAllStringFunc(where, func(found string) string {
 		parts := piece.FindStringSubmatch(found)
+		if strings.EqualFold(found, notTrue) {
+			return "IS DISTINCT FROM TRUE"
+		}
 		if parts[2] == "" {
 			return found
 		}
@@ -83,8 +89,12 @@ func (r *relation) operand(at int) (string, schema.Type) {
 	for declared, t := range r.types {
 		switch {
 		case !strings.EqualFold(declared, c.Name) || c.given.Type != "varchar":
+		case t.Kind == schema.Int128:
+			return "CAST(" + name + " AS decimal(38))", t
 		case t.IsExactNumber():
-			return fmt.Sprintf("CAST(%s AS decimal(38, %d))", name, t.Scale), t
+			// With decimals to spare, a value that does not fit is met and refused, rather than rounded out of the condition.
+			whole := max(t.Precision-t.Scale, integerDigits)
+			return fmt.Sprintf("CAST(%s AS decimal(38, %d))", name, max(t.Scale, schema.MaxPrecision-whole)), t
 		case t.IsFloat():
 			return "CAST(" + name + " AS double)", schema.Of(schema.Float64)
 		}

@@ -15,7 +15,7 @@ func TestLiteralsTakeTheirColumnsTypes(t *testing.T) {
 	for condition, want := range map[string]string{
 		`ID not in ('1', NULL, 2)`:                 `ID not in (DECIMAL '1', NULL, 2)`,
 		`"the ""day""" BETWEEN 'a' AND 'b'`:        `"the ""day""" BETWEEN TIMESTAMP 'a' AND TIMESTAMP 'b'`,
-		`amount>'5' or amount < 1.5`:               `CAST("amount" AS decimal(38, 2))>DECIMAL '5' or CAST("amount" AS decimal(38, 2)) < 1.5`,
+		`amount>'5' or amount < 1.5`:               `CAST("amount" AS decimal(38, 18))>DECIMAL '5' or CAST("amount" AS decimal(38, 18)) < 1.5`,
 		`code = '007' and code <> 'id = ''1'''`:    "",
 		`f(id, '1') /* id = '1' */ and o.id = '1'`: "",
 	} {
