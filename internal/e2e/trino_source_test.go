@@ -184,8 +184,9 @@ func TestTrinoSourceChangesNoValueInSilence(t *testing.T) {
 }
 
 func TestTrinoSourceKeysThatMerge(t *testing.T) {
-	p := throughTrino(t, "create table t as select n::text as id, 'v' as v from generate_series(1, 3) n", "t: {from: db.t, key: [id], types: {id: bigint}}")
+	p := throughTrino(t, "create table t as select n::text as id, 'v' as v from generate_series(0, 20) n", "t: {from: db.t, key: [id], types: {id: bigint}}")
 	p.Refresh()
+	p.read(p.step("update t set v = 'new' where id = '10'")["t"], "fingerprint", 1)
 	p.db.Exec("insert into t values ('01', 'other')")
 	p.Run("refresh").Fails(t, 1, "id = 1")
 }

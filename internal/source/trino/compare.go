@@ -50,15 +50,23 @@ func (c *column) hashed(isKey bool) string {
 		float := map[schema.Kind]string{schema.Float32: "real", schema.Float64: "double"}[c.Type.Kind]
 		return fmt.Sprintf("coalesce(to_ieee754_64(TRY_CAST(%s AS %s)), to_utf8(%[1]s))", value, float)
 	case c.numberInText():
+		plain := pointed(value)
 		if isKey { // as 01, it would not share a bucket with 1
-			value = fmt.Sprintf(`IF(NOT regexp_like(%s, '^(0|-?[1-9][0-9]*)(\.[0-9]+)?\z'), fail('%s'), %[1]s)`, value, oddKey)
+			respelled := pointed(varchar(fmt.Sprintf("TRY_CAST(%s AS decimal(38, %d))", value, c.Type.Scale)))
+			plain = fmt.Sprintf("IF(%s IS DISTINCT FROM %s, fail('%s'), %[1]s)", plain, respelled, oddKey)
 		}
-		value = fmt.Sprintf(`regexp_replace(%s, '^(-?[0-9]+)(?:\.0+|(\.[0-9]*[1-9])0*)\z', '$1$2')`, value)
+		value = plain
 	}
 	return "to_utf8(" + value + ")"
 }
 
-// appendHashed is hashed in Go, for a value that is not NULL.
+// pointed gives the text of a number a point, and no zeros at its end. Trino 434
+// fails to compile some scans of a database that do so with regular expressions.
+func pointed(text string) string {
+	return fmt.Sprintf("rtrim(%s || IF(strpos(%[1]s, '.') = 0, '.', ''), '0')", text)
+}
+
+// appendHashed is hashed in Go, for a value that is not NULL. It appends to an empty buffer.
 func (c *column) appendHashed(to []byte, v *schema.Vector, row int) []byte {
 	var n float64
 	switch {
@@ -66,6 +74,11 @@ func (c *column) appendHashed(to []byte, v *schema.Vector, row int) []byte {
 		n = sqlread.Float(v, row)
 	case c.Natural.IsFloat():
 		n, _ = strconv.ParseFloat(string(sqlread.Spelling{}.Append(nil, v, row)), 64)
+	case c.numberInText():
+		if to = c.Append(to, v, row); !slices.Contains(to, '.') {
+			to = append(to, '.')
+		}
+		return to
 	default:
 		return c.Append(to, v, row)
 	}
@@ -139,7 +152,7 @@ func (r *read) compare(ctx context.Context, why string) error {
 	case failure.Message == "Trino: "+oddKey:
 		return r.Whole(ctx, sqlread.MergedKeys)
 	case failure.Name == "COMPILER_ERROR", failure.Name == "QUERY_EXCEEDED_COMPILER_LIMIT":
-		return r.Whole(ctx, "it has more columns than Trino can hash in one expression")
+		return r.Whole(ctx, "Trino cannot compile the hash of its rows, as happens with hundreds of columns")
 	}
 	return err
 }
