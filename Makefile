@@ -35,8 +35,9 @@ soak: build ## KILLS kills among faults, from SEED; DISK=a folder on a small dis
 		go test -v -count 1 -timeout 0 -run KillsAcrossEverything ./internal/e2e
 	TIDEMARK_SOAK=$(or $(FOR),3m) go test -race -v -timeout 0 -run Soak ./internal/e2e
 
-fuzz: ## each fuzz target FOR a time; RUN=regexp picks targets
+fuzz: ## each fuzz target FOR a time; RUN=regexp picks targets. Then input at the stated limits
 	@sh scripts/fuzz.sh $(or $(FOR),30s) '$(RUN)'
+	TIDEMARK_LIMITS=1 go test -count 1 -timeout 0 -run StatedLimits ./internal/e2e
 
 lint:
 	@test -z "$$(gofmt -l . | tee /dev/stderr)"

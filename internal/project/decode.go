@@ -12,18 +12,11 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"tidemark/internal/schema"
 	"tidemark/internal/suggest"
-)
-
-// Limits on a file's nesting and on the values that its aliases unfold to.
-const (
-	maxNesting = 64
-	maxValues  = 2_000_000
 )
 
 // decoder fills the model from the YAML tree. The library's own decoder stops
@@ -52,8 +45,8 @@ func decode(text []byte, p *Project) (problems Problems, parsed bool) {
 		return fail(0, err.Error())
 	}
 	tokens := lexer.Tokenize(source)
-	if deep := tooDeep(tokens); deep != nil {
-		return fail(deep.Position.Line, fmt.Sprintf("values are nested deeper than the limit of %d", maxNesting))
+	if past, limit := pastLimit(tokens); past != nil {
+		return fail(past.Position.Line, limit)
 	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok { // its own text quotes the file, passwords included
@@ -83,25 +76,6 @@ func decode(text []byte, p *Project) (problems Problems, parsed bool) {
 func decodeText(text []byte) (string, error) {
 	decoded, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(text))
 	return strings.ReplaceAll(decoded, "\r\n", "\n"), err
-}
-
-func tooDeep(tokens token.Tokens) *token.Token {
-	depth, dashes := 0, 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		}
-		if dashes++; t.Type != token.SequenceEntryType {
-			dashes = 0
-		}
-		if depth+dashes > maxNesting {
-			return t
-		}
-	}
-	return nil
 }
 
 func (d *decoder) reportf(path []string, format string, args ...any) {

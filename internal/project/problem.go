@@ -41,9 +41,14 @@ func Problemf(format string, args ...any) Problems {
 // merge adds later problems in line order, but none that only follows from an
 // earlier one, such as a missing key whose mistyped spelling was reported.
 func (ps Problems) merge(later Problems) Problems {
-	merged := slices.Clone(ps)
+	merged, faulty := slices.Clone(ps), map[string]bool{}
+	for _, p := range ps {
+		for path := strings.Split(p.path, pathSeparator); len(path) > 0; path = path[:len(path)-1] {
+			faulty[strings.Join(path, pathSeparator)] = true
+		}
+	}
 	for _, p := range later {
-		if !slices.ContainsFunc(ps, func(q Problem) bool { return strings.HasPrefix(q.path+pathSeparator, p.path+pathSeparator) }) {
+		if !faulty[p.path] {
 			merged = append(merged, p)
 		}
 	}

@@ -110,8 +110,9 @@ func (g *grouping) aggregate(values string, accumulators ...Accumulator) string 
 		g.filters.condition(func(level string) string { return sqltext.Name(level) }), strings.Join(groups, ", "))
 }
 
+// cellOf does without FILTER, for each of which DuckDB sets aside room for all the others' values.
 func cellOf(m Measure, condition string) string {
-	return fmt.Sprintf("any_value(%s) FILTER (WHERE %s)", m.SQL, condition)
+	return fmt.Sprintf("any_value(CASE WHEN %s THEN %s END)", condition, m.SQL)
 }
 
 // pivoted adds a column for each member of the pivoted level and each measure, and returns their SQL.
