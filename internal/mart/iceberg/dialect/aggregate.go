@@ -109,6 +109,9 @@ func (p *printer) aggregate(a aggregate) value {
 	if synonym, ok := aggregateSynonyms[a.name]; ok {
 		a.name = synonym
 	}
+	if a.name == "first" { // also of the text that identifyRows puts for a number
+		a.result = a.args[0].typ
+	}
 	if a.distinct {
 		p.groupable(a.args...)
 	}
@@ -223,16 +226,25 @@ func (p *printer) ordered(a aggregate) string {
 		}
 		return a.skippingNulls(x.sql).of(a.name[len("arg_"):]+"_by", x.sql, by.sql)
 	case "median1":
-		return p.median(a.skippingNulls(x.sql), x)
+		return p.quantile(a, x, "0.5e0")
+	case "quantile_cont2":
+		if fraction := a.args[1]; fraction.typ.is(floatClass) { // DuckDB negates it to count from the top
+			return p.quantile(a, x, p.fill("IF($1 < 0, 1 + $1, $1)", fraction.sql))
+		}
 	}
 	return ""
 }
 
-func (p *printer) median(a aggregate, x value) string {
-	if !x.typ.is(intClass, floatClass) || x.typ.ID == "FLOAT" {
+// quantile interpolates between the two numbers around a fraction of them all.
+func (p *printer) quantile(a aggregate, x value, fraction string) string {
+	if !x.typ.is(intClass) && x.typ.ID != "DOUBLE" {
 		return ""
 	}
 	p.inexact, a.order = true, nil
-	return p.fill("IF(cardinality($1) % 2 = 1, $1[cardinality($1) / 2 + 1], $1[cardinality($1) / 2] / 2 + $1[cardinality($1) / 2 + 1] / 2)",
-		"array_sort(CAST("+a.of("array_agg", x.sql)+" AS array(double)))")
+	sorted := "array_sort(CAST(" + a.skippingNulls(x.sql).of("array_agg", x.sql) + " AS array(double)))"
+	return p.each("ARRAY["+sorted+"]", func(all string) string {
+		return p.fill("IF($2 = floor($2), $1[CAST($2 AS bigint) + 1], "+
+			"$1[CAST(floor($2) AS bigint) + 1] * (ceil($2) - $2) + $1[CAST(ceil($2) AS bigint) + 1] * ($2 - floor($2)))",
+			all, "((cardinality("+all+") - 1) * "+fraction+")")
+	}) + "[1]"
 }

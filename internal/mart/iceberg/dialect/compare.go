@@ -1,6 +1,10 @@
 package dialect
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
 
 const (
 	equal       = "COMPARE_EQUAL"
@@ -34,11 +38,11 @@ func (p *printer) compare(comparison string, a, b value) string {
 		a, b = p.ranked(a), p.ranked(b)
 	default:
 		if p.matchable(a, b); a.typ.is(listClass, structClass) { // NULLs within are equal
-			template = "IF($1 IS NOT NULL AND $2 IS NOT NULL, ($1 IS NOT DISTINCT FROM $2) = " + map[bool]string{true: "true)", false: "false)"}[comparison == equal]
+			template = "IF($1 IS NOT NULL AND $2 IS NOT NULL, ($1 IS NOT DISTINCT FROM $2) = " + strconv.FormatBool(comparison == equal) + ")"
 		}
 	}
-	if a.typ.is(floatClass) {
-		template = forms.floats
+	if a.typ.is(floatClass) { // the sums keep Iceberg from skipping files by bounds that tell -0 from 0
+		template = strings.Replace(strings.Replace(forms.floats, "$1", "$1 + 0e0", 1), "$2", "$2 + 0e0", 1)
 	}
 	return p.fill(template, a.sql, b.sql)
 }
@@ -114,7 +118,9 @@ func (p *printer) ranked(v value) value {
 	case enumClass:
 		return value{sql: "array_position(ARRAY[" + list(v.typ.Values, quoteText) + "], " + v.sql + ")", typ: bigintType}
 	case intervalClass, spelledClass, listClass, structClass:
-		p.refuse("ordering values of type %s", v.typ)
+		if v.typ.ID != "TIMESTAMP_NS" { // whose spellings are in order
+			p.refuse("ordering values of type %s", v.typ)
+		}
 	}
 	return v
 }
@@ -130,7 +136,7 @@ func (p *printer) sortKeys(orders []ordering, scope []value) []sortKey {
 		case v.constant != nil:
 		case v.typ.is(floatClass): // Trino puts NaN beside NULL, and -0 before 0
 			keys = append(keys, sortKey{"is_nan(" + v.sql + ")", direction}, sortKey{"(" + v.sql + " + 0e0)", direction})
-		case !p.Strict && v.typ.is(intervalClass, spelledClass, listClass, structClass): // only to break ties
+		case !p.Strict && v.typ.is(intervalClass, spelledClass, listClass, structClass): // any fixed order will do for the planner
 			p.inexact = true
 			keys = append(keys, sortKey{p.encode(v.sql, v.typ, true), direction})
 		default:

@@ -56,15 +56,13 @@ func (e *engines) options() dialect.Options {
 func (e *engines) create(name, query string) {
 	e.t.Helper()
 	e.exec("CREATE TABLE " + name + " AS " + query)
-	columns, err := e.conn.Describe(e.t.Context(), "FROM "+name)
-	must(e.t, err)
 	plan, err := e.plan(query)
 	must(e.t, err)
 	options := e.options()
 	options.Strict = false
 	printed, err := plan.Print(options)
 	must(e.t, err)
-	_, err = e.client.Exec(e.t.Context(), fmt.Sprintf("CREATE TABLE %s.%s (%s) AS %s", e.schema, name, sqltext.Names(columns.Names()), printed.SQL))
+	_, err = e.client.Exec(e.t.Context(), fmt.Sprintf("CREATE TABLE %s.%s (%s) AS %s", e.schema, name, strings.Join(e.names(name), ", "), printed.SQL))
 	must(e.t, err)
 	e.same("FROM " + name)
 }
@@ -220,26 +218,38 @@ func each(expressions, words string) string {
 	return sqltext.Join(strings.Fields(words), ";", func(word string) string { return strings.ReplaceAll(expressions, "#", word) })
 }
 
-// copy puts a DuckDB table of plain types on the cluster, its rows as JSON.
-func (e *engines) copy(table string) {
+// typed is a select list that gives Trino's expressions the names and stored types of a table's columns.
+func (e *engines) typed(table string, expression func(column int) string) string {
 	e.t.Helper()
 	plan, err := e.plan("FROM " + table)
 	must(e.t, err)
 	types, err := plan.Types()
 	must(e.t, err)
-	columns, err := e.conn.Describe(e.t.Context(), "FROM "+table)
-	must(e.t, err)
-	items := columns.Names()
+	items := e.names(table)
 	for i, t := range types {
 		stored, _ := t.Trino()
-		items[i] = fmt.Sprintf("CAST(r[%d] AS %s) AS %s", i+1, stored, items[i])
+		items[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", expression(i), stored, items[i])
 	}
-	parts, err := e.texts("SELECT to_json(list(r))::VARCHAR FROM (SELECT rowid // 3000 AS part, [" + sqltext.List(columns.Names(), sqltext.Text) + "] AS r FROM " + table + ") GROUP BY part")
+	return strings.Join(items, ", ")
+}
+
+func (e *engines) names(table string) []string {
+	e.t.Helper()
+	columns, err := e.conn.Describe(e.t.Context(), "FROM "+table)
+	must(e.t, err)
+	return sqltext.Qualified("", columns.Names())
+}
+
+// copy puts a DuckDB table of plain types on the cluster, its rows as JSON.
+func (e *engines) copy(table string) {
+	e.t.Helper()
+	items := e.typed(table, func(column int) string { return fmt.Sprintf("r[%d]", column+1) })
+	parts, err := e.texts("SELECT to_json(list(r))::VARCHAR FROM (SELECT rowid // 3000 AS part, [" + sqltext.List(e.names(table), sqltext.Text) + "] AS r FROM " + table + ") GROUP BY part")
 	must(e.t, err)
 	statement := "CREATE TABLE " + e.schema + "." + table + " AS"
 	for _, part := range parts {
 		_, err := e.client.Exec(e.t.Context(), fmt.Sprintf("%s SELECT %s FROM UNNEST(CAST(json_parse(%s) AS array(array(varchar)))) AS t(r)",
-			statement, strings.Join(items, ", "), sqltext.String(part[0])))
+			statement, items, sqltext.String(part[0])))
 		must(e.t, err)
 		statement = "INSERT INTO " + e.schema + "." + table
 	}

@@ -63,10 +63,11 @@ func (p *printer) expression(e *expression, scope []value) value {
 		return p.column(e, scope)
 	case "VALUE_CONSTANT":
 		return p.literal(e.Value)
-	case "LAMBDA":
-		return value{sql: p.refuse("a lambda"), typ: e.ReturnType}
 	case "CASE_EXPR":
 		return p.choice(e, scope)
+	}
+	if len(e.Children) > 1 && e.Children[1].Type == "LAMBDA" {
+		return p.withLambda(e, scope)
 	}
 	args := p.expressions(e.Children, scope)
 	var v value

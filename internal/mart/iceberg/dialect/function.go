@@ -31,6 +31,8 @@ var synonyms = map[string]string{
 	"datediff": "date_diff", "datepart": "date_part", "datetrunc": "date_trunc", "dayofmonth": "day",
 	"weekday": "dayofweek", "weekofyear": "week", "get_current_timestamp": "now", "today": "current_date",
 	"list_extract": "array_extract", "list_element": "array_extract", "list_pack": "list_value", "unpivot_list": "list_value", "array_length": "length",
+	"list_slice": "array_slice", "array_sort": "list_sort",
+	"list_cat": "list_concat", "array_cat": "list_concat", "array_concat": "list_concat", "list_aggregate": "list_aggr",
 	"array_contains": "contains", "list_contains": "contains", "list_has": "contains", "array_has": "contains",
 }
 
@@ -39,6 +41,10 @@ func (p *printer) call(name string, result Type, args []value) value {
 	c := invocation{name, args, result}
 	if synonym, ok := synonyms[name]; ok {
 		c.name = synonym
+	}
+	if name == "normalized_interval" || name == "timetz_byte_comparable" { // which DuckDB puts around what it compares
+		p.groupable(args[0])
+		return args[0]
 	}
 	if result.is(intervalClass) {
 		if s := p.intervalFunction(c); s != nil {
@@ -71,9 +77,6 @@ func (p *printer) generalFunction(c invocation) string {
 	switch c.name {
 	case "greatest", "least":
 		return p.extreme(c.name, c.args)
-	case "normalized_interval": // which DuckDB puts around what it compares
-		p.groupable(c.args[0])
-		return c.args[0].sql
 	case "error":
 		return p.as(failure(c.args[0].sql), c.result)
 	case "constant_or_null":

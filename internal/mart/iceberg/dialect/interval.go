@@ -14,6 +14,7 @@ var units = map[string]unit{
 	"decade": {months: 120}, "year": {months: 12}, "quarter": {months: 3}, "month": {months: 1}, "mon": {months: 1},
 	"week": {days: 7}, "day": {days: 1},
 	"hour": {micros: 3600e6}, "minute": {micros: 60e6}, "min": {micros: 60e6}, "second": {micros: 1e6}, "sec": {micros: 1e6},
+	"y": {months: 12}, "w": {days: 7}, "d": {days: 1}, "h": {micros: 3600e6},
 	"millisecond": {micros: 1e3}, "microsecond": {micros: 1},
 }
 

@@ -14,7 +14,7 @@ type joining struct {
 
 func (j joining) on() string {
 	conditions := slices.Clone(j.rest)
-	for i, key := range j.leftKeys {
+	for i, key := range j.leftKeys[:min(len(j.leftKeys), len(j.rightKeys))] { // they differ only after a refusal
 		conditions = append(conditions, key+" = "+j.rightKeys[i])
 	}
 	return chain("AND", conditions)
@@ -79,6 +79,32 @@ func (p *printer) join(o *operator) relation {
 		p.refuse("a %s JOIN", words(o.JoinType))
 	}
 	return r.with(left...).with(right...)
+}
+
+// asOf joins each left row to the nearest right row that meets the conditions.
+func (p *printer) asOf(o *operator) relation {
+	left := p.side(o.Children[0])
+	n := len(left.columns)
+	left = p.nest(left.with(value{sql: "row_number() OVER ()"}), "")
+	row := left.columns[n].sql
+	left.columns = left.columns[:n]
+	j := p.conditions(left, p.side(o.Children[1]), o.Conditions)
+	var nearest []ordering
+	for _, c := range o.Conditions {
+		if c.Comparison != equal && c.Comparison != notDistinct {
+			nearest = append(nearest, ordering{Type: "DESCENDING", Expression: c.Right})
+			if c.Comparison == lessThan || c.Comparison == atMost {
+				nearest[0].Type = "ASCENDING"
+			}
+		}
+	}
+	if len(nearest) != 1 || nearest[0].Expression == nil || o.JoinType != "INNER" && o.JoinType != "LEFT" {
+		p.refuse("this kind of ASOF JOIN")
+		nearest = nil
+	}
+	r := relation{from: left.from + " " + o.JoinType + " JOIN " + j.right.from + " ON " + j.on()}
+	r = r.with(picked(left.columns, o.LeftMap)...).with(picked(j.right.columns, o.RightMap)...)
+	return p.firstOfEach(r, []string{row}, p.sortKeys(nearest, j.right.columns))
 }
 
 // single joins at most one row, as a subquery that stands for a value must give.

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/big"
 	"strconv"
@@ -22,6 +23,9 @@ func (p *printer) literal(l literal) value {
 
 func (p *printer) decode(l literal) (v value, err error) {
 	text := string(l.Value)
+	if digits := strings.TrimPrefix(text, "-"); l.Type.is(dateClass) && digits == "2147483647" || l.Type.is(timestampClass, instantClass) && digits == "9223372036854775807" {
+		return v, errors.New("infinite")
+	}
 	switch t := l.Type; t.class() {
 	case boolClass:
 		return value{sql: text, constant: &constant{text: text}}, nil

@@ -7,20 +7,21 @@ import (
 )
 
 var momentTemplates = map[string]string{
-	"+(date,int)":            "date_add('day', $2, $1)",
-	"+(int,date)":            "date_add('day', $1, $2)",
-	"-(date,int)":            "date_add('day', -$2, $1)",
-	"-(date,date)":           "date_diff('day', $2, $1)",
-	"+(date,time)":           "CAST($1 AS varchar) || ' ' || CAST($2 AS varchar)",
-	"isfinite(date)":         "IF($1 IS NOT NULL, true)",
-	"isfinite(timestamp)":    "IF($1 IS NOT NULL, true)",
-	"isfinite(instant)":      "IF($1 IS NOT NULL, true)",
-	"now()":                  "current_timestamp(6)",
-	"current_date()":         "current_date",
-	"hour(time)":             "hour($1)",
-	"minute(time)":           "minute($1)",
-	"second(time)":           "second($1)",
-	"make_date(int,int,int)": "CAST($1 AS varchar) || '-' || CAST($2 AS varchar) || '-' || CAST($3 AS varchar)",
+	"+(date,int)":              "date_add('day', $2, $1)",
+	"+(int,date)":              "date_add('day', $1, $2)",
+	"-(date,int)":              "date_add('day', -$2, $1)",
+	"-(date,date)":             "date_diff('day', $2, $1)",
+	"+(date,time)":             "CAST($1 AS varchar) || ' ' || CAST($2 AS varchar)",
+	"isfinite(date)":           "IF($1 IS NOT NULL, true)",
+	"isfinite(timestamp)":      "IF($1 IS NOT NULL, true)",
+	"isfinite(instant)":        "IF($1 IS NOT NULL, true)",
+	"now()":                    "current_timestamp(6)",
+	"current_localtimestamp()": "localtimestamp(6)",
+	"current_date()":           "current_date",
+	"hour(time)":               "hour($1)",
+	"minute(time)":             "minute($1)",
+	"second(time)":             "second($1)",
+	"make_date(int,int,int)":   "CAST($1 AS varchar) || '-' || CAST($2 AS varchar) || '-' || CAST($3 AS varchar)",
 }
 
 const (
@@ -64,6 +65,8 @@ func (p *printer) momentFunction(c invocation) string {
 		return wallClock(args[1].sql, p.namedZone(args[0]))
 	case "timezone(text,timestamp)":
 		return p.instant(args[1].sql, p.namedZone(args[0]))
+	case "strptime(text,text)":
+		return p.strptime(args[0], args[1])
 	case "make_timestamp(int)":
 		return p.fromMicros(args[0].sql)
 	case "epoch_ms(int)", "make_timestamp_ms(int)":
@@ -183,56 +186,5 @@ func (p *printer) dateDiff(name string, from, to value) string {
 			return p.fill("(("+difference(wallClock("$1", "$4"), wallClock("$2", "$4"))+" + IF($2 < $1 AND $3 < $2 AND "+
 				wallClock("$3", "$4")+" = "+wallClock("$2", "$4")+", 1, 0))"+per+")", a, b, landing, p.zone())
 		})
-	})
-}
-
-func padded(number, width string) string {
-	return "lpad(CAST(" + number + " AS varchar), " + width + ", '0')"
-}
-
-var formatCodes = map[string]string{
-	"%Y":  "IF(year($1) BETWEEN 0 AND 9999, " + padded("year($1)", "4") + ", CAST(year($1) AS varchar))",
-	"%y":  padded("abs(year($1)) % 100", "2"),
-	"%m":  padded("month($1)", "2"),
-	"%-m": "CAST(month($1) AS varchar)",
-	"%d":  padded("day($1)", "2"),
-	"%-d": "CAST(day($1) AS varchar)",
-	"%j":  padded("day_of_year($1)", "3"),
-	"%H":  padded("hour($1)", "2"),
-	"%-H": "CAST(hour($1) AS varchar)",
-	"%I":  padded("(hour($1) + 11) % 12 + 1", "2"),
-	"%p":  "IF(hour($1) < 12, 'AM', 'PM')",
-	"%M":  padded("minute($1)", "2"),
-	"%S":  padded("second($1)", "2"),
-	"%g":  padded("millisecond($1)", "3"),
-	"%f":  padded(fraction("$1"), "6"),
-	"%A":  dayName,
-	"%a":  "substr(" + dayName + ", 1, 3)",
-	"%B":  monthName,
-	"%b":  "substr(" + monthName + ", 1, 3)",
-	"%u":  "CAST(day_of_week($1) AS varchar)",
-	"%w":  "CAST(day_of_week($1) % 7 AS varchar)",
-	"%V":  padded("week($1)", "2"),
-	"%%":  "'%'",
-}
-
-var formatPart = regexp.MustCompile(`(?s)%-?.?|[^%]+`)
-
-func (p *printer) strftime(moment, format value) string {
-	text, ok := format.text()
-	if !ok {
-		return ""
-	}
-	return p.let(p.local(moment), func(wall string) string {
-		parts := mapped(formatPart.FindAllString(text, -1), func(part string) string {
-			if part[0] != '%' {
-				return quoteText(part)
-			}
-			if formatCodes[part] == "" {
-				return p.refuse("%s in the format of strftime", part)
-			}
-			return p.fill(formatCodes[part], wall)
-		})
-		return "IF(" + wall + " IS NOT NULL, " + joined("''", parts) + ")"
 	})
 }

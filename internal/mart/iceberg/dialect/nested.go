@@ -34,12 +34,67 @@ func (p *printer) construct(t Type, parts []value) string {
 }
 
 var listTemplates = map[string]string{
+	"||(list,list)":           "$1 || $2",
 	"length(list)":            "cardinality($1)",
 	"array_extract(list,int)": "element_at($1, nullif($2, 0))",
 }
 
+// withLambda prints a function of a list, a lambda and the values that it captures.
+func (p *printer) withLambda(e *expression, scope []value) value {
+	name, lambda := e.Function.name(), e.Children[1]
+	function := map[string]string{
+		"list_transform": "transform", "array_transform": "transform", "list_apply": "transform", "array_apply": "transform", "apply": "transform",
+		"list_filter": "filter", "array_filter": "filter", "filter": "filter",
+	}[name]
+	elements := p.expression(e.Children[0], scope)
+	if function == "" || lambda.Parameters != 1 || !elements.typ.is(listClass) {
+		return value{sql: p.refuse("the function %s with this lambda", name), typ: e.ReturnType}
+	}
+	element := value{sql: p.name(), typ: elements.typ.element()}
+	body := p.expression(lambda.Body, append([]value{element}, p.expressions(e.Children[2:], scope)...))
+	if function == "transform" && body.sql == element.sql && body.typ.equal(element.typ) {
+		return elements
+	}
+	return value{sql: p.as(function+"("+elements.sql+", "+element.sql+" -> "+body.sql+")", e.ReturnType), typ: e.ReturnType}
+}
+
+// slice prints list[from:to] and text[from:to]. DuckDB spells an end that is left out as a list.
+func (p *printer) slice(c invocation) string {
+	if len(c.args) != 3 || !c.args[0].typ.is(listClass, textClass) {
+		return ""
+	}
+	args := sqlOf(c.args)
+	for i, open := range []string{"1", "-1"} {
+		if c.args[i+1].typ.is(listClass) {
+			args[i+1] = open
+		}
+	}
+	part, size := "slice", "cardinality($1)"
+	if c.args[0].typ.is(textClass) {
+		part, size = "substr", "length($1)"
+	}
+	from := "greatest(IF($2 < 0, " + size + " + $2 + 1, $2), 1)"
+	return p.fill(part+"($1, "+from+", greatest(IF($3 < 0, "+size+" + $3 + 1, least($3, "+size+")) - "+from+" + 1, 0))", args...)
+}
+
 func (p *printer) nestedFunction(c invocation) string {
 	switch c.name {
+	case "array_slice":
+		return p.slice(c)
+	case "list_sort":
+		if l := c.args[0]; len(c.args) == 1 && l.typ.is(listClass) && !l.typ.holds(floatClass, enumClass) {
+			p.ranked(value{typ: l.typ.element()})
+			return "array_sort(" + l.sql + ")"
+		}
+	case "list_concat":
+		if c.result.is(listClass) { // a NULL counts as an empty list
+			return p.as("flatten(ARRAY["+strings.Join(sqlOf(c.args), ", ")+"])", c.result)
+		}
+	case "list_aggr": // as array_to_string calls it
+		if name, _ := c.args[1].text(); name == "string_agg" && c.signature() == "list_aggr(list,text,text)" && c.args[0].typ.element().is(textClass) {
+			e := p.name()
+			return p.fill("IF(any_match($1, "+e+" -> "+e+" IS NOT NULL), array_join($1, $2))", c.args[0].sql, c.args[2].sql)
+		}
 	case "list_value", "struct_pack", "row":
 		return p.construct(c.result, c.args)
 	case "range", "generate_series":

@@ -138,6 +138,9 @@ type expression struct {
 	} `json:"case_checks"`
 	Else *expression `json:"else_expr"`
 
+	Body       *expression `json:"lambda_expr"`
+	Parameters int         `json:"parameter_count"`
+
 	AggregateType string `json:"aggregate_type"`
 	Filter        *expression
 	OrderBys      orderings `json:"order_bys"`

@@ -7,7 +7,7 @@ const (
 	roundHalfAway = "IF(abs($1 - truncate($1)) >= 0.5e0, truncate($1) + sign($1), truncate($1))"
 	roundHalfEven = "IF(abs($1 - truncate($1)) > 0.5e0 OR abs(mod($1, 2e0)) = 1.5e0, truncate($1) + sign($1), truncate($1))"
 	// signBit is false for every NaN, whose sign Trino does not keep.
-	signBit = "($1 < 0 OR $1 = 0 AND 1e0 / $1 < 0)"
+	signBit = "($1 + 0e0 < 0 OR 1e0 / $1 < 0)"
 )
 
 var numberTemplates = map[string]string{

@@ -37,6 +37,8 @@ func (p *printer) relation(o *operator) relation {
 		return p.unnest(r, lists, o.UnnestIndex)
 	case "LOGICAL_COMPARISON_JOIN", "LOGICAL_ANY_JOIN", "LOGICAL_CROSS_PRODUCT":
 		return p.join(o)
+	case "LOGICAL_ASOF_JOIN":
+		return p.asOf(o)
 	case "LOGICAL_UNION", "LOGICAL_EXCEPT", "LOGICAL_INTERSECT":
 		return p.setOperation(o)
 	case "LOGICAL_DISTINCT":
@@ -69,9 +71,20 @@ func (p *printer) filter(o *operator) relation {
 		r = p.relation(child)
 	}
 	r = p.named(r)
-	r = r.filtered(sqlOf(p.expressions(o.Expressions.list, r.columns))...)
+	r = r.filtered(mapped(o.Expressions.list, func(e *expression) string { return p.condition(e, r.columns) })...)
 	r.columns = picked(r.columns, o.ProjectionMap)
 	return r
+}
+
+// condition prints a filter. One that matches two columns may be a join's, so it is put as Trino can hash it.
+func (p *printer) condition(e *expression, scope []value) string {
+	isColumn := func(e *expression) bool { return e.Type == "BOUND_REF" }
+	if e.Type != equal && e.Type != notDistinct || !isColumn(e.Children[0]) || !isColumn(e.Children[1]) {
+		return p.expression(e, scope).sql
+	}
+	var j joining
+	j.compare(p, e.Type, p.expression(e.Children[0], scope), p.expression(e.Children[1], scope))
+	return j.on()
 }
 
 func (p *printer) values(o *operator) relation {
@@ -119,7 +132,11 @@ func (p *printer) distinct(o *operator) relation {
 		r.order = nil
 		return p.nest(r, " GROUP BY "+strings.Join(keys, ", "))
 	}
-	order := slices.Concat(p.sortKeys(o.OrderBy.Orders, r.columns), r.order)
+	return p.firstOfEach(r, keys, slices.Concat(p.sortKeys(o.OrderBy.Orders, r.columns), r.order))
+}
+
+// firstOfEach keeps one row for each key.
+func (p *printer) firstOfEach(r relation, keys []string, order []sortKey) relation {
 	r.order = nil
 	n := len(r.columns)
 	r = p.nest(r.with(value{sql: "row_number() OVER (" + partitionBy(keys) + orderBy(order) + ")"}), "")

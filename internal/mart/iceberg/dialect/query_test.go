@@ -4,10 +4,12 @@ package dialect_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
 	"tidemark/internal/mart"
+	"tidemark/internal/mart/iceberg/dialect"
 	"tidemark/internal/schema"
 	"tidemark/internal/sqltext"
 )
@@ -33,6 +35,10 @@ func TestTrinoJoins(t *testing.T) {
 	for _, on := range []string{"a.k = b.k", "a.k IS NOT DISTINCT FROM b.k AND a.s IS NOT DISTINCT FROM b.s", "a.f = b.f", "a.f IS NOT DISTINCT FROM b.f", "a.k = b.k AND a.id + b.id > 1", "a.f < b.f OR a.s = b.s"} {
 		e.same(strings.ReplaceAll(each("SELECT '#', a.id, b.id FROM a # JOIN b ON "+on, "INNER LEFT RIGHT FULL")+";"+each("SELECT '#', a.id, 0 FROM a # JOIN b ON "+on, "SEMI ANTI"), ";", " UNION ALL "))
 	}
+}
+
+func TestTrinoMarks(t *testing.T) {
+	e := openTables(t)
 	for _, test := range []string{
 		"k IN (SELECT k FROM b)", "k IN (SELECT k FROM b WHERE k > 0)", "k IN (SELECT k FROM b WHERE false)", "f IN (SELECT f FROM b)", "(k, s) IN (SELECT k, s FROM b)",
 		"s IN (SELECT s FROM b WHERE b.k = a.k)", "k > ANY (SELECT k FROM b)", "k <> ALL (SELECT k FROM b WHERE b.s = a.s)", "k < ALL (SELECT k FROM b WHERE b.id > a.id)",
@@ -40,11 +46,16 @@ func TestTrinoJoins(t *testing.T) {
 	} {
 		e.same(fmt.Sprintf("SELECT id, %s FROM a UNION ALL SELECT id + 100, true FROM a WHERE %[1]s UNION ALL SELECT id + 200, true FROM a WHERE NOT (%[1]s)", test))
 	}
+}
+
+func TestTrinoCorrelatedJoins(t *testing.T) {
+	e := openTables(t)
 	e.same("SELECT id, (SELECT count(*) FROM b WHERE b.k = a.k), (SELECT max(s) FROM b) FROM a",
 		"SELECT id, (SELECT s FROM b WHERE b.id = a.k) FROM a",
 		"SELECT id, (SELECT s FROM b WHERE b.k >= a.k ORDER BY k, id LIMIT 1) FROM a",
 		"SELECT id, x FROM a, LATERAL (VALUES (k), (k + 1)) AS v(x)",
-		"SELECT count(*) FROM a, b", "SELECT k, s FROM a FULL JOIN b USING (k, s)")
+		"SELECT a.id, b.id FROM a ASOF LEFT JOIN b ON a.s = b.s AND a.k > b.id", "SELECT a.id, b.id FROM a ASOF JOIN b ON a.k <= b.id",
+		"SELECT a.id, b.id FROM a, b WHERE a.f = b.f AND a.k IS NOT DISTINCT FROM b.k", "SELECT count(*) FROM a, b", "SELECT k, s FROM a FULL JOIN b USING (k, s)")
 	e.bothFail("a", "(SELECT s FROM b WHERE b.k = a.k); (SELECT s FROM b)")
 }
 
@@ -55,7 +66,7 @@ func TestTrinoAggregates(t *testing.T) {
 	e.agree("s", "a GROUP BY s", aggregates)
 	e.agree("s", "a GROUP BY s", "list(k ORDER BY id DESC); list(DISTINCT k ORDER BY k DESC); string_agg(k, '-' ORDER BY f DESC, id); string_agg(DISTINCT k::VARCHAR ORDER BY k::VARCHAR)"+
 		"; first(k ORDER BY id DESC); last(k ORDER BY id); any_value(k ORDER BY d, id); any_value(s); first(s); arg_max(k, id); arg_min(d, -id); arg_max(id, f); arg_min(id, f); list(k) FILTER (WHERE false)")
-	e.agree("s", "a GROUP BY s", "avg(k); avg(d); avg(b); sum(f); avg(f); median(k); stddev(d); var_pop(k)")
+	e.agree("s", "a GROUP BY s", "avg(k); avg(d); avg(b); sum(f); avg(f); median(k); median(f); quantile_cont(k, 0.3); percentile_cont(0.3) WITHIN GROUP (ORDER BY k DESC); stddev(d); var_pop(k)")
 	e.agree("0", "a WHERE false", aggregates+"; avg(d); any_value(k); list(k); string_agg(s); median(k)")
 	e.same("SELECT f + 0, count(*) FROM a GROUP BY f",
 		"SELECT k, s, grouping(k, s), grouping(s), sum(d), count(DISTINCT t) FROM a GROUP BY CUBE (k, s)",
@@ -98,6 +109,45 @@ func TestTrinoNetsAsThePlannerDoes(t *testing.T) {
 	for _, columns := range []schema.Columns{all, all[:1]} {
 		net := mart.Net(columns, mart.Signed(columns, "2", "c", "c"), mart.Signed(columns, "-2", "c", "c WHERE id % 4 = 3"))
 		e.same(net, mart.Copies(columns, "("+net+")"), "SELECT x.id, y.id FROM c AS x JOIN c AS y ON "+sqltext.Identical("x", "y", columns), "SELECT "+sqltext.Described("c", columns)+" FROM c")
+	}
+}
+
+func TestTrinoKeepsFilesOfNegativeZero(t *testing.T) {
+	e := openEngines(t)
+	e.create("z", "SELECT '-0.0'::DOUBLE AS f")
+	e.same("FROM z WHERE f = 0", "FROM z WHERE f >= 0 AND f IN (0, 1)", "FROM z WHERE signbit(f)")
+}
+
+func TestTrinoCarriesBoundsAcrossASemiJoin(t *testing.T) {
+	e := openTables(t)
+	plan, err := e.plan("SELECT a.id FROM a SEMI JOIN (FROM b WHERE k BETWEEN 2 AND 4) AS b ON a.k = b.k AND a.s IS NOT DISTINCT FROM b.s")
+	must(t, err)
+	printed, err := plan.Print(e.options())
+	must(t, err)
+	explained, err := e.client.Texts(t.Context(), "EXPLAIN "+printed.SQL)
+	must(t, err)
+	for _, want := range []string{`Scan.*\.a\$data.*BETWEEN 2 AND 4.*dynamicFilters`, `InnerJoin\[criteria = .* AND .* AND `} {
+		if !regexp.MustCompile(want).MatchString(explained[0][0]) {
+			t.Errorf("no %s in\n%s", want, explained[0][0])
+		}
+	}
+}
+
+func TestTrinoAcceptsTPCDS(t *testing.T) {
+	e := openEngines(t)
+	e.exec("CALL dsdgen(sf = 0)")
+	options := e.options()
+	options.Relation = func(table dialect.Table) string {
+		return "(SELECT " + e.typed(table.Name, func(int) string { return "NULL" }) + ")"
+	}
+	for i, query := range e.benchmark("ds") {
+		plan, err := e.plan(query)
+		must(t, err)
+		printed, err := plan.Print(options)
+		must(t, err)
+		if _, err := e.client.Texts(t.Context(), "EXPLAIN (TYPE VALIDATE) "+printed.SQL); err != nil {
+			t.Errorf("query %d: %v", i+1, err)
+		}
 	}
 }
 

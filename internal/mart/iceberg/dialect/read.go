@@ -55,7 +55,9 @@ func (p *printer) read(v value, to Type, try bool) string {
 	case to.is(blobClass):
 		return p.fill(`CASE WHEN regexp_like($1, $2) THEN from_hex(regexp_replace($1, '\\x(..)|([\s\S])', b -> coalesce(b[1], to_hex(to_utf8(b[2])))))`+unreadable,
 			v.sql, quoteText(blobSpelling.String()))
-	case to.ID == "JSON" && !p.Strict, to.is(spelledClass) && !p.Strict: // the planner reads back what DuckDB spelled
+	case to.ID == "TIMESTAMP_NS" && isConstant:
+		return p.momentLiteral(text, to)
+	case (to.ID == "JSON" || to.is(spelledClass)) && !try && !p.Strict: // the planner reads back what DuckDB spelled
 		return v.sql
 	}
 	r, ok := readings[to.class()]
@@ -105,6 +107,8 @@ func (p *printer) momentLiteral(text string, to Type) string {
 		case err != nil || strings.Contains(text, ","):
 		case to.is(dateClass) && layout == time.DateOnly:
 			return "DATE '" + text + "'"
+		case to.ID == "TIMESTAMP_NS" && !hasOffset:
+			return quoteText(moment.Format(time.DateTime + ".999999999"))
 		case to.is(timestampClass) && !hasOffset:
 			return wall + "'"
 		case to.is(instantClass) && hasOffset:

@@ -60,6 +60,31 @@ func TestTrinoTexts(t *testing.T) {
 		`; regexp_extract(s, '(\d+)-(x)?(\d+)', 3); regexp_extract(s, '(\d+)-(x)?', 2); regexp_replace(s, '(a)(x)?(.)', '\31\2\\\1', 'g'); regexp_replace(s, '[a-c]', '', 'gi'); s SIMILAR TO 'a.*'; regexp_matches(s, 'a.', 's')`)
 }
 
+// DuckDB's own examples reach overloads and synonyms that the other tests may miss.
+func TestTrinoDocumentedExamples(t *testing.T) {
+	e := openEngines(t)
+	examples, err := e.texts("SELECT DISTINCT unnest(examples) FROM duckdb_functions() WHERE function_type IN ('scalar', 'macro') " +
+		"AND NOT regexp_matches(function_name, 'now|current|today|local|transaction|sleep') ORDER BY 1")
+	must(t, err)
+	var printable []string
+	for _, example := range examples {
+		query := "SELECT " + example[0]
+		plan, err := e.plan(query)
+		if err != nil || strings.Contains(query, ";") {
+			continue
+		}
+		if printed, err := plan.Print(e.options()); err == nil && len(printed.Types) == 1 {
+			if rows, err := e.spelled(query); err == nil && len(rows) == 1 {
+				printable = append(printable, example[0])
+			}
+		}
+	}
+	if len(printable) < 100 {
+		t.Fatalf("only %d examples print", len(printable))
+	}
+	e.agree("0", "range(1)", strings.Join(printable, ";"))
+}
+
 func TestTrinoLetterCase(t *testing.T) {
 	openEngines(t).same(`SELECT i, upper(c), lower(c) FROM (SELECT i, chr(if(i BETWEEN 55296 AND 57343, 32, i)::INTEGER) AS c FROM range(1, 131072) AS r(i)) WHERE upper(c) <> c OR lower(c) <> c`)
 }
@@ -99,7 +124,7 @@ func TestTrinoMoments(t *testing.T) {
 	}
 	e.agree("id", "m", "d + n; d - n; d - DATE '2000-01-01'; s::TIME; t::VARCHAR; hour(t); minute(t); second(t); d + t; s - TIMESTAMP '2024-01-01 01:00:00'; s + INTERVAL '1 month 2 days 03:00:00.5'"+
 		"; z AT TIME ZONE 'Asia/Kolkata'; s AT TIME ZONE 'Europe/London'; s AT TIME ZONE 'UTC'; TRY(make_date(2024, n, 31)); make_timestamp(n); epoch_ms(n); to_timestamp(n / 7)"+
-		"; to_months(n); to_days(n); -to_minutes(n); INTERVAL '0 days'; INTERVAL '-1 year 2 mons -100:00:00.01'; now() > z; current_date > d; [z]::VARCHAR")
+		"; to_months(n); to_days(n); -to_minutes(n); INTERVAL '0 days'; INTERVAL '-1 year 2 mons -100:00:00.01'; strptime(strftime(s, '%-d.%m.%Y %H%M'), '%d.%m.%Y %H%M'); current_localtimestamp() > s; now() > z; current_date > d; [z]::VARCHAR")
 }
 
 func TestTrinoOtherTypes(t *testing.T) {
@@ -114,21 +139,23 @@ func TestTrinoOtherTypes(t *testing.T) {
 		`b BLOB: '' | 'a' | '\xFF\x00' | '\x7F\x22\x5C'`,
 		`j JSON: '{"a": 1}' | 'null'`,
 		"i INTERVAL: '1 day' | '24 hours' | '-1 month'",
-		"n TIMESTAMP_NS: '2024-01-01 00:00:00.123456789'",
+		"n TIMESTAMP_NS: '2024-01-01 00:00:00.123456789' | '2024-01-01 00:00:00' | '2024-01-01 00:00:00.5'",
 		"z TIMETZ: '10:00:00+02'",
 		"k BOOLEAN: true | false")
-	e.agree("x.id || '/' || y.id", "o AS x, o AS y", each("x.# = y.#; x.# <> y.#; x.# IS DISTINCT FROM y.#", "l f s r e j")+";"+each("x.# < y.#; greatest(x.#, y.#)", "e u b k")+
-		"; x.l[y.id - 3]; list_contains(x.l, y.id); range(x.id, y.id); generate_series(x.id, y.id, -2); x.l IN (y.l, [1]); x.k AND y.k; x.k OR y.k; x.k IS TRUE")
-	e.agree("id", "o", each("#::VARCHAR; # IS NULL", "l s r e u b j i n z k")+`; s.a; s.bc[2]; r[1].b; len(l); l::DOUBLE[]; s::STRUCT(a BIGINT, x DATE); {'k "x': k, 'l': l}; [e]; len(range(id * 9000)); NULL; [NULL]; e = 'a'`)
+	e.agree("x.id || '/' || y.id", "o AS x, o AS y", each("x.# = y.#; x.# <> y.#; x.# IS DISTINCT FROM y.#", "l f s r e j")+";"+each("x.# < y.#; greatest(x.#, y.#)", "e u b k n")+
+		"; x.l[y.id - 3]; list_contains(x.l, y.id); range(x.id, y.id); generate_series(x.id, y.id, -2); x.l IN (y.l, [1]); x.k AND y.k; x.k OR y.k; x.k IS TRUE"+
+		"; x.l[y.id - 3:]; x.l[:y.id - 3]; 'abcd'[x.id - 3:y.id - 2]; x.l || y.l; list_concat(x.l, y.l); list_filter(x.l, lambda v: v < y.id)"+
+		"; list_transform(x.l, lambda v: list_transform(y.l, lambda w: v * 1000 + w * 100 + x.id * 10 + y.id))")
+	e.agree("id", "o", each("#::VARCHAR; # IS NULL", "l s r e u b j i n z k")+`; s.a; s.bc[2]; r[1].b; len(l); l::DOUBLE[]; s::STRUCT(a BIGINT, x DATE); {'k "x': k, 'l': l}; [e]; len(range(id * 9000)); NULL; [NULL]; e = 'a'; list_sort([id, NULL, 2]); array_to_string(l, '-'); n > '2024-01-01 00:00:00.10'`)
 	e.same("SELECT id, unnest(r), unnest(l) FROM o", "SELECT id, x, y.z FROM o, unnest(l) AS a(x), unnest(r) AS b(y)",
-		"SELECT id, x, n FROM o LEFT JOIN unnest(l) WITH ORDINALITY AS a(x, n) ON true",
+		"SELECT id, x, place FROM o LEFT JOIN unnest(l) WITH ORDINALITY AS a(x, place) ON true",
 		"SELECT id, (SELECT sum(x) FROM unnest(l) AS a(x)) FROM o", "SELECT id, x FROM o, range(id) AS a(x)",
 		"SELECT min(e), max(e), min(u), max(b), count(DISTINCT l), count(DISTINCT s), count(DISTINCT f) FROM o", "SELECT id FROM o ORDER BY e DESC, id",
 		"SELECT x.id, y.id FROM o AS x JOIN o AS y ON x.l = y.l AND x.f IS NOT DISTINCT FROM y.f", "SELECT id, s IN (SELECT s FROM o WHERE id IN (1, 2)) FROM o",
 		"SELECT l, s, count(*) FROM o GROUP BY ALL")
 	e.strict = false
 	e.same("SELECT x.id, y.id FROM o AS x JOIN o AS y ON "+sqlAll("x.# IS NOT DISTINCT FROM y.#", "l f s r e u b j i n z k"), "SELECT i, count(*) FROM o GROUP BY i, i::VARCHAR",
-		"SELECT list(f)[1], count(*) FROM o GROUP BY f, f::VARCHAR")
+		"SELECT [i], z, count(*) FROM o GROUP BY [i], [i]::VARCHAR, z", "SELECT list(f)[1], count(*) FROM o GROUP BY f, f::VARCHAR")
 }
 
 func sqlAll(condition, words string) string {

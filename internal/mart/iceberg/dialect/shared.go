@@ -96,6 +96,10 @@ func numbersRows(o *operator, column int) bool {
 	if o.Type != "LOGICAL_PROJECTION" || column != len(o.Expressions.list)-1 || o.Children[0].Type != "LOGICAL_WINDOW" {
 		return false
 	}
-	e := o.Children[0].Expressions.list[0]
+	return o.Children[0].Expressions.list[0].numbersRows()
+}
+
+// numbersRows tells DuckDB's own row_number from a user's, whose frame is a RANGE.
+func (e *expression) numbersRows() bool {
 	return e.Type == "WINDOW_ROW_NUMBER" && e.End == "CURRENT_ROW_ROWS" && len(e.Orders)+len(e.Partitions) == 0
 }

@@ -44,7 +44,7 @@ func (t *Type) UnmarshalJSON(data []byte) error {
 	switch {
 	case raw.Info.Alias == "JSON":
 		t.ID = "JSON"
-	case raw.Info.Collation != "":
+	case raw.Info.Collation != "" && raw.Info.Collation != "binary":
 		t.ID += " COLLATE " + raw.Info.Collation
 	case raw.Info.Child != nil:
 		t.Fields = []Field{{Type: *raw.Info.Child}}

@@ -28,6 +28,9 @@ func (p *printer) window(e *expression, r relation, g *gathering) value {
 	if len(e.Orders)+len(e.Partitions) == 0 && (slices.Contains([]string{"row_number", "lag", "lead"}, name) || strings.HasSuffix(e.End, "_ROWS")) {
 		order = r.order // DuckDB streams these
 	}
+	if name == "row_number" && len(order) == 0 && p.sharing > 0 && !e.numbersRows() {
+		p.refuseUsers("row_number without ORDER BY in a subquery that Trino computes twice")
+	}
 	over := func(call, frame string) string {
 		return g.add(p, call+" OVER ("+partitionBy(sqlOf(partitions))+orderBy(order)+frame+")")
 	}
