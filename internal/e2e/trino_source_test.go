@@ -119,12 +119,14 @@ tables:
 }
 
 func TestTrinoSourceCursors(t *testing.T) {
-	p := throughTrino(t, `create table t (id serial, stamp timestamptz default clock_timestamp(), naive timestamp default localtimestamp, v int);
+	p := throughTrino(t, `create table t (id serial, stamp timestamptz default clock_timestamp(), naive timestamp default localtimestamp, v int,
+			day date generated always as (naive::date) stored);
 		insert into t (stamp, naive, v) select s, s, 0 from generate_series(timestamp '2024-01-01', '2024-04-09', '1 day') s;
 		insert into t (stamp, naive, v) values ('2099-01-01', '2099-01-01', 0)`)
 	const longest = time.Second
 	p.define(fmt.Sprint(p.db.URL(), "?longest_transaction=", longest), "by_stamp: {from: db.t, mode: upsert, key: [id], cursor: stamp}",
-		"by_naive: {from: db.t, mode: upsert, key: [id], cursor: naive}", "by_id: {from: db.t, mode: append, cursor: id}")
+		"by_naive: {from: db.t, mode: upsert, key: [id], cursor: naive}", "by_day: {from: db.t, mode: upsert, key: [id], cursor: day}",
+		"by_id: {from: db.t, mode: append, cursor: id}")
 	p.Refresh()
 	time.Sleep(longest)
 	// Open over one refresh, after which a mark that has yet to wait its time is all that has passed it.
