@@ -22,9 +22,9 @@ func newPG(t *testing.T, setup string, tables ...string) pgProject {
 	return pgOn(t, pgtest.New(t), setup, tables...)
 }
 
-func TestPostgresChinook(t *testing.T) {
+// loadChinook fills a database with the public sample.
+func loadChinook(t *testing.T, db *pgtest.Database) {
 	folder := harness.SharedData(t, "chinook")
-	db := pgtest.New(t)
 	for name, key := range map[string]string{"Album": "", "Artist": "", "Customer": "", "Employee": "", "Genre": "", "Invoice": "",
 		"InvoiceLine": "", "MediaType": "", "Playlist": "", "Track": "", "PlaylistTrack": `"PlaylistId", "TrackId"`} {
 		data, err := os.ReadFile(filepath.Join(folder, name+".csv"))
@@ -51,6 +51,11 @@ func TestPostgresChinook(t *testing.T) {
 		db.Exec(fmt.Sprintf("create table %q (%s primary key (%s))", name, columns, key))
 		db.CopyFrom(fmt.Sprintf("copy %q from stdin (format csv, header)", name), strings.NewReader(string(data)))
 	}
+}
+
+func TestPostgresChinook(t *testing.T) {
+	db := pgtest.New(t)
+	loadChinook(t, db)
 	p := pgProject{harness.New(t, ""), db}
 	p.OK("init", "--source", db.URL())
 	written, err := os.ReadFile(p.Path("tidemark.yaml"))
