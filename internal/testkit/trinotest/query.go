@@ -16,12 +16,15 @@ import (
 func (c *Cluster) URL(path string) string { return "trino://test@" + c.Address() + "/" + path }
 
 // Query runs a statement as any user of the cluster could, and returns its rows as text. NULL reads as "".
-func (c *Cluster) Query(statement string) ([][]string, error) {
+func (c *Cluster) Query(statement string) ([][]string, error) { return c.QueryWith(nil, statement) }
+
+// QueryWith is Query with these session properties.
+func (c *Cluster) QueryWith(properties map[string]string, statement string) ([][]string, error) {
 	address, err := trino.Parse(c.URL(""), "")
 	if err != nil {
 		return nil, err
 	}
-	client, err := trino.Connect(address, trino.Session{Source: "test", TimeZone: "UTC"})
+	client, err := trino.Connect(address, trino.Session{Source: "test", TimeZone: "UTC", Properties: properties})
 	if err != nil {
 		return nil, err
 	}
