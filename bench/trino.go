@@ -21,7 +21,7 @@ type cluster struct {
 }
 
 func (b *bench) onTrino() {
-	started, err := trinotest.Launch()
+	started, err := trinotest.Launch(trinotest.ManyRows)
 	if errors.Is(err, sandbox.ErrNotInstalled) {
 		log.Println("left out:", err)
 		return

@@ -10,6 +10,7 @@ import (
 	"tidemark/internal/mart"
 	"tidemark/internal/plan/tree"
 	"tidemark/internal/project"
+	"tidemark/internal/schema"
 )
 
 // ListArchive gives the deleted keys of these objects, or of all, oldest first.
@@ -32,7 +33,7 @@ func (e *Engine) listArchive(ctx context.Context, r NamesRequest, relation strin
 		if err != nil {
 			return err
 		}
-		return streamRows(ctx, l.Mart, fmt.Sprintf(relation, query), nil, false, to)
+		return streamRows(ctx, l.Mart, fmt.Sprintf(relation, query), load.ArchiveColumns(schema.JSON), false, to)
 	})
 }
 

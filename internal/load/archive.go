@@ -55,13 +55,21 @@ func (a *attempt) archive(ctx context.Context, state *mart.State, d mart.Differe
 	return err
 }
 
+// ArchiveColumns are those of ArchiveQuery, whose keys are text that may be shown as JSON.
+func ArchiveColumns(key schema.Kind) schema.Columns {
+	return schema.Columns{
+		{Name: "object", Type: schema.Of(schema.Text)}, {Name: "key", Type: schema.Of(key)},
+		{Name: "deleted_at", Type: schema.Of(schema.TimestampTZ)}, {Name: "batch", Type: schema.Of(schema.Int64)},
+	}
+}
+
 // ArchiveQuery selects the archived keys of these objects, oldest first.
 func (l *Loader) ArchiveQuery(ctx context.Context, names []string) (string, error) {
 	states, err := l.States(ctx)
-	queries := []string{`SELECT '' AS object, CAST('{}' AS JSON) AS "key", now() AS deleted_at, CAST(0 AS BIGINT) AS batch WHERE FALSE`}
+	queries := []string{mart.NoRows(ArchiveColumns(schema.Text))}
 	for _, name := range names {
 		if states[name].Archived > 0 {
-			queries = append(queries, fmt.Sprintf(`SELECT %s, CAST("key" AS JSON), deleted_at, batch FROM %s`, sqltext.String(name), l.Mart.Name(archiveOf(name))))
+			queries = append(queries, fmt.Sprintf(`SELECT %s, "key", deleted_at, batch FROM %s`, sqltext.String(name), l.Mart.Name(archiveOf(name))))
 		}
 	}
 	return strings.Join(queries, " UNION ALL ") + ` ORDER BY batch, object, "key"`, err

@@ -153,10 +153,25 @@ func (m *Mart) head(ctx context.Context, id string) (snapshot, parent int64, err
 	return snapshot, parent, err
 }
 
+// checkWriter keeps a session that was overtaken away from the tables. Without it nothing would be lost, but direct readers would see its writes.
+func (m *Mart) checkWriter(ctx context.Context) error {
+	if !m.lease.Writer {
+		return errReadOnly
+	}
+	entry, err := m.ledger.Latest(ctx)
+	if err == nil && entry.Writer != m.lease.Session {
+		return ledger.ErrOvertaken
+	}
+	return err
+}
+
 // restore makes a table's pinned snapshot its current one.
 func (m *Mart) restore(ctx context.Context, t ledger.Table) error {
 	snapshot, _, err := m.head(ctx, t.ID)
 	if err != nil || snapshot == t.Snapshot {
+		return err
+	}
+	if err := m.checkWriter(ctx); err != nil {
 		return err
 	}
 	schema, name := m.place(t.ID, "")

@@ -119,7 +119,9 @@ func (m *Mart) append(ctx context.Context, entry ledger.Entry, models mart.Batch
 		m.unsure.Store(true)
 		return err
 	}
-	m.entry = entry
+	if m.entry = entry; m.unsure.Swap(false) { // the number was free, so the earlier try had failed
+		m.untidy.Store(true)
+	}
 	return nil
 }
 

@@ -125,11 +125,8 @@ func (s *stage) Drop() {
 
 func (s *stage) Writer(ctx context.Context) mart.Writer { return &writer{ctx: ctx, stage: s} }
 
-// A file is written from so many rows or bytes, which DuckDB holds meanwhile.
-const (
-	fileRows  = 4 * 122_880 // whole row groups
-	fileBytes = 128 << 20
-)
+// fileBytes is how much data goes into a file, before compression. DuckDB holds it meanwhile.
+const fileBytes = 96 << 20
 
 type writer struct {
 	ctx     context.Context
@@ -161,7 +158,7 @@ func (w *writer) Write(batch *schema.Batch) (err error) {
 			return err
 		}
 	}
-	if err := w.filling.Write(batch); err != nil || w.filling.rows < fileRows && w.filling.bytes < fileBytes {
+	if err := w.filling.Write(batch); err != nil || w.filling.bytes < fileBytes {
 		return err
 	}
 	return w.turnFile()

@@ -52,7 +52,7 @@ func properties(layout schema.Layout) string {
 func (*batch) SetIndexes(context.Context, mart.Table, [][]string) error { return nil }
 
 // smallFile is the size below which compaction merges files. It also rewrites every file that has deleted rows.
-const smallFile = "16MB"
+const smallFile = "4MB"
 
 // compact rewrites the tables that have been written often enough since the last time, and returns their ids.
 func (b *batch) compact(ctx context.Context) (ids []string, err error) {

@@ -100,8 +100,9 @@ func planOf(ctx context.Context, r mart.Reader, sql string) (*dialect.Plan, erro
 		if _, refusal := r.Describe(ctx, sql); refusal != nil { // in the words that the embedded mart would use
 			return nil, refusal
 		}
+		return nil, dialect.Unsupported{Construct: fmt.Sprintf("this query, of which DuckDB gives no plan (%v); write it in another way", err)}
 	}
-	return plan, err
+	return plan, nil
 }
 
 func (w *workspace) plan(ctx context.Context, sql string) (*query, error) {
@@ -140,14 +141,14 @@ func (w *workspace) reach(ctx context.Context, t dialect.Table) (string, error) 
 	} else if s, ok := w.mart.stageOf(t); ok {
 		return s.reach(ctx)
 	}
-	r := w.computed[t.Name]
-	if r == nil || t.Catalog != resultCatalog {
-		return "", dialect.Unsupported{Construct: "the log and the mart's tables in one query"}
+	r, name := w.computed[t.Name], sqltext.Name(t.Catalog, t.Schema, t.Name)
+	if r == nil || t.Catalog != resultCatalog { // one of the log's
+		r = &result{}
 	}
 	if r.remote == "" {
-		sent, err := w.send(ctx, w.near, sqltext.Name(t.Name))
+		sent, err := w.send(ctx, w.near, name)
 		if err == nil {
-			r.remote, err = bounded(ctx, w.near, sqltext.Name(t.Name), w.mart.pinned(sent), sent.Columns)
+			r.remote, err = bounded(ctx, w.near, name, w.mart.pinned(sent), sent.Columns)
 		}
 		return r.remote, err
 	}

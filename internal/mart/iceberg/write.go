@@ -21,8 +21,8 @@ func (b *batch) write(ctx context.Context, table mart.Table, statement func(targ
 	t, exists := b.tables[keyOf(table)]
 	if !exists {
 		return 0, fmt.Errorf("the mart has no table %s", table.Path())
-	} else if !m.lease.Writer {
-		return 0, errReadOnly
+	} else if err := m.checkWriter(ctx); err != nil {
+		return 0, err
 	}
 	if _, noted := b.written[t.ID]; !noted {
 		b.written[t.ID] = t

@@ -57,8 +57,11 @@ func parse(ctx context.Context, r mart.Reader, texts ...string) ([]*Query, error
 	if len(texts) == 0 {
 		return nil, nil
 	}
-	rows, err := mart.Texts(ctx, r, "SELECT CAST(json_serialize_sql(text, skip_null := true) AS VARCHAR) FROM unnest(["+
-		sqltext.List(texts, sqltext.String)+"]) WITH ORDINALITY AS t(text, n) ORDER BY n")
+	numbered := make([]string, len(texts))
+	for i, text := range texts {
+		numbered[i] = fmt.Sprintf("(%d, %s)", i, sqltext.String(text))
+	}
+	rows, err := mart.Texts(ctx, r, "SELECT CAST(json_serialize_sql(text, skip_null := true) AS VARCHAR) FROM (VALUES "+strings.Join(numbered, ", ")+") AS t(n, text) ORDER BY n")
 	if err != nil {
 		return nil, err
 	}

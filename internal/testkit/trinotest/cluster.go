@@ -27,6 +27,7 @@ const Catalog = "iceberg"
 // Cluster is one running cluster.
 type Cluster struct {
 	Dir    string
+	Load   Load
 	Home   string // where conda-forge's packages are installed
 	Port   int    // the coordinator's, for HTTP
 	S3Port int    // where the Iceberg catalog looks for S3
@@ -37,12 +38,21 @@ type Cluster struct {
 	box *sandbox.Sandbox // nil in a process that did not start it
 }
 
+// Load is what a cluster is tuned for.
+type Load bool
+
+// Java's optimizing compiler pays only where a statement has many rows, and so never on the coordinator.
+const (
+	SmallStatements Load = false
+	ManyRows        Load = true
+)
+
 const descriptionFile = "cluster.json"
 
 var shared = sync.OnceValues(func() (*Cluster, error) {
 	dir := os.Getenv(Variable)
 	if dir == "" {
-		return Launch()
+		return Launch(SmallStatements)
 	}
 	c := &Cluster{}
 	description, err := os.ReadFile(filepath.Join(dir, descriptionFile))
@@ -61,7 +71,7 @@ func Shared(t testing.TB) *Cluster {
 }
 
 // Launch starts a cluster, which the caller closes.
-func Launch() (*Cluster, error) {
+func Launch(load Load) (*Cluster, error) {
 	home, err := installed()
 	if err != nil {
 		return nil, err
@@ -74,7 +84,7 @@ func Launch() (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Dir: box.Dir, Home: home, Port: box.Port, box: box}
+	c := &Cluster{Dir: box.Dir, Home: home, Load: load, Port: box.Port, box: box}
 	if err := c.start(); err != nil {
 		err = fmt.Errorf("%w\n%s", err, box.Log())
 		c.Close()

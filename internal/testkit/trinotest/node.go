@@ -60,7 +60,7 @@ func (c *Cluster) startNode(role string) error {
 	}
 	defer log.Close()
 	options := []string{"-Xmx3G", "-XX:+UseG1GC", "-XX:ReservedCodeCacheSize=256M", "-XX:-UsePerfData", "-Djdk.attach.allowAttachSelf=true", "-Dfile.encoding=UTF-8"}
-	if role == coordinator { // it plans and touches no rows, so the optimizing compiler would cost more than it saves
+	if role == coordinator || c.Load == SmallStatements {
 		options = append(options, "-XX:TieredStopAtLevel=1")
 	}
 	node := exec.Command(filepath.Join(c.Home, "bin", "java"), append(options,

@@ -19,7 +19,7 @@ func main() {
 }
 
 func run(args []string) error {
-	cluster, err := trinotest.Launch()
+	cluster, err := trinotest.Launch(trinotest.SmallStatements)
 	if err != nil {
 		return err
 	}
