@@ -93,7 +93,7 @@ func TestTrinoChinookEqualsTheEmbeddedMartThroughKills(t *testing.T) {
 	embedded, c := harness.New(t, fmt.Sprintf(chinookStar, db.URL())), newClustered(t, fmt.Sprintf(chinookStar, db.URL()))
 	c.OK("check")
 	random := rand.New(rand.NewPCG(1, 0))
-	k, kills := &killer{c.Project, random, 12 * time.Second}, 0
+	k, kills := &killer{c.Project, random, 4 * time.Second}, 0
 	const whole = `select (select count(*) from invoice_line), (select sum(UnitPrice * Quantity) from invoice_line) = (select sum(amount) from fact_sales),
 		(select sum(amount) from fact_sales) = (select sum(revenue) from revenue)`
 	for round := range 2 + len(harness.Seeds(1)) {
@@ -102,9 +102,9 @@ func TestTrinoChinookEqualsTheEmbeddedMartThroughKills(t *testing.T) {
 			before = embedded.Rows(whole)
 		}
 		embedded.Refresh()
-		k.span = k.span * 2 / 3 // so that most rounds have a kill
+		k.span = k.span * 3 / 4 // so that a round has a kill or two
 		kills += k.refresh(func() {
-			if len(c.Rows("show tables")) == 0 {
+			if k.span *= 4; len(c.Rows("show tables")) == 0 {
 				return
 			}
 			if now := c.Rows(whole); !slices.Equal(now, before) && !slices.Equal(now, embedded.Rows(whole)) {

@@ -12,6 +12,7 @@ import (
 
 	"tidemark/internal/backends"
 	"tidemark/internal/cli"
+	"tidemark/internal/project"
 )
 
 // Server is `tidemark serve` on a project, within the test's process. While it
@@ -47,8 +48,10 @@ func (p *Project) Serve(args ...string) *Server {
 	p.Cleanup(s.Stop)
 	p.Must(json.NewDecoder(ready).Decode(s))
 	go func() { _, _ = io.Copy(io.Discard, ready) }()
+	defined, err := project.Load(p.Dir)
+	p.Must(err)
 	for name, token := range map[string]*string{".token": &s.Token, ".read-token": &s.ReadToken} {
-		text, err := os.ReadFile(p.Path("mart.duckdb" + name))
+		text, err := os.ReadFile(defined.Mart + name)
 		p.Must(err)
 		*token = strings.TrimSpace(string(text))
 	}
