@@ -60,7 +60,9 @@ func (c cluster) joinFact(size string, above, target float64) {
 	p, place := c.newProject(limited + fmt.Sprintf("criteria: {lines: {conditions: [l_orderkey > %.0f]}, orders: {conditions: [o_orderkey > %.0[1]f]}}", above))
 	p.refresh()
 	last := 6_000_000 * c.scale
-	change := func() { c.source.touch("lineitem", raiseQuantity, fmt.Sprintf("l_orderkey > %.0f", last-(last-above)/1000)) }
+	change := func() {
+		c.source.touch("lineitem", raiseQuantity, fmt.Sprintf("l_orderkey > %.0f", last-(last-above)/1000))
+	}
 	qualified := factSQL
 	for _, table := range starTables {
 		qualified = strings.Replace(qualified, " "+table+" ", " iceberg."+place.Schema+"."+table+" ", 1)
