@@ -45,6 +45,9 @@ func (s *snapshot) Read(ctx context.Context, request source.Request, target sour
 		Table: t.Table, Request: request, Target: target, Estimate: t.relation.rows,
 		Team: sync.OnceValues(func() (sqlread.Team, error) { return s.team(ctx, t) }),
 	}}
+	if t.relation.transactional() { // a query's values need not have the form that its columns state
+		r.Pack = t.pack
+	}
 	next := r.advance(previous)
 	err = r.choose(ctx)
 	if misfit, ok := errors.AsType[*sqlread.MisfitError](err); ok && t.columns[t.Shape.Columns.Index(misfit.Column.Name)].measured {

@@ -23,6 +23,8 @@ type Read struct {
 	Estimate int64                // of the rows, or 0
 	Loose    bool                 // as in source.Plan
 	Notes    []string
+	// Pack, if set, returns what Copy selects in place of some columns, and a visitor that hands add their values.
+	Pack func(columns []Column, add Visitor) ([]Column, Visitor)
 
 	statements []string
 	total      int64 // the source's rows, or -1 if they were not counted
@@ -51,8 +53,12 @@ func (r *Read) Log(statement string) {
 func (r *Read) Copy(ctx context.Context, team Team, columns []Column, condition string, open func() source.Writer) error {
 	return team.Run(func(s Session, pieces iter.Seq[string]) (err error) {
 		stream := r.Stream(columns, open())
+		selected, visit := columns, stream.Add
+		if r.Pack != nil {
+			selected, visit = r.Pack(columns, visit)
+		}
 		for piece := range pieces {
-			if err = s.Query(ctx, r.Select(columns, piece, condition), stream.Add); err != nil {
+			if err = s.Query(ctx, r.Select(selected, piece, condition), visit); err != nil {
 				break
 			}
 		}

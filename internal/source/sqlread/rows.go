@@ -6,8 +6,11 @@ import (
 	"io"
 )
 
+// Visitor takes a row, which is valid during the call only.
+type Visitor = func(row []driver.Value) error
+
 // Visit visits a driver's rows and closes them. The driver's own errors go through explain.
-func Visit(rows driver.Rows, visit func(row []driver.Value) error, explain func(error) error) error {
+func Visit(rows driver.Rows, visit Visitor, explain func(error) error) error {
 	row := make([]driver.Value, len(rows.Columns()))
 	for {
 		if err := rows.Next(row); err == io.EOF { //nolint:errorlint // the driver's contract

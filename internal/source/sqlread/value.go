@@ -38,6 +38,8 @@ type Decoder func(v *schema.Vector, value driver.Value) Fit
 // neighbours. It may use the scratch space, and must not be changed.
 func Text(scratch []byte, value driver.Value) []byte {
 	switch value := value.(type) {
+	case *[]byte:
+		return *value
 	case []byte:
 		return value
 	case string:

@@ -43,6 +43,11 @@ func (p *Parser) Append(v *schema.Vector, text []byte) bool {
 			v.AppendInt64(value)
 			return true
 		}
+	case schema.Int32:
+		if value, ok := parsePlain(text, 0, 9, 0); ok {
+			v.AppendInt32(int32(value))
+			return true
+		}
 	case schema.Decimal:
 		return p.appendDecimal(v, text)
 	case schema.Date:
