@@ -214,13 +214,10 @@ func (m *Mart) Close() error {
 	return nil
 }
 
-// smallLog is the most bytes of log that detach takes on, since its checkpoint has a thread fewer than that of closing.
-const smallLog = 4 << 20
-
-// detach reports whether it has left the instance with no file.
+// detach reports whether it has left a reader's instance with no file. A writer's
+// gains nothing: within a statement, its checkpoint would have a thread fewer.
 func (m *Mart) detach() bool {
-	log, noLog := os.Stat(m.path + ".wal")
-	if _, unspilled := os.Stat(m.settings["temp_directory"]); unspilled == nil || noLog == nil && log.Size() > smallLog {
+	if _, unspilled := os.Stat(m.settings["temp_directory"]); !m.readOnly || unspilled == nil {
 		return false
 	}
 	if len(m.idle) == 0 || m.db.Connections() > len(m.idle) {
