@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"tidemark/internal/load"
 	"tidemark/internal/mart"
 	"tidemark/internal/plan/graph"
 	"tidemark/internal/plan/tree"
@@ -14,7 +15,7 @@ import (
 // claims the objects that it writes, reads its sources, and then waits for its turn to commit.
 type Shared struct {
 	mart mart.Mart
-	turn chan struct{}
+	turn *load.Turn
 
 	mu       sync.Mutex
 	claimed  map[string]bool
@@ -29,7 +30,7 @@ func (e *Engine) Share(ctx context.Context) (*Shared, error) {
 
 // NewShared shares an open mart.
 func NewShared(m mart.Mart) *Shared {
-	return &Shared{mart: m, turn: make(chan struct{}, 1), claimed: map[string]bool{}, released: make(chan struct{})}
+	return &Shared{mart: m, turn: load.NewTurn(), claimed: map[string]bool{}, released: make(chan struct{})}
 }
 
 // Close closes the mart, which no operation may be using.

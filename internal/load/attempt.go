@@ -36,20 +36,11 @@ func (r *run) attempt(ctx context.Context) (again bool, err error) {
 // within does work in a batch, which is thrown away unless the work commits it.
 func (r *run) within(ctx context.Context, work func(*attempt) error) error {
 	if r.Turn != nil && r.depth == commit {
-		select {
-		case r.Turn <- struct{}{}:
-			defer func() { <-r.Turn }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		// Other runs may have committed since this one began.
-		states, err := r.Mart.States(ctx)
+		done, err := r.takeTurn(ctx)
 		if err != nil {
 			return err
 		}
-		if r.states = states; !r.allStates {
-			r.states = r.StatesAmong(states)
-		}
+		defer done()
 	}
 	batch, err := r.Mart.Begin(ctx)
 	if err != nil {
@@ -91,7 +82,7 @@ func (a *attempt) commit(ctx context.Context, record mart.Record) error {
 	for name := range a.touched {
 		states = append(states, a.next[name])
 	}
-	record.FinishedAt = time.Now().UTC()
+	record.FinishedAt, a.committed = time.Now().UTC(), true
 	if err := a.batch.Commit(ctx, states, record); err != nil {
 		return err
 	}

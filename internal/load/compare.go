@@ -21,11 +21,19 @@ type comparison struct {
 	newBatch   bool           // the read replaces those
 }
 
+func (g *reading) sameShape() bool {
+	return heldShape(g.held).Equal(g.plan.Shape) && g.held.LoadedAt == g.table.LoadedAt
+}
+
+// idle reports whether the read brought nothing to compare.
+func (g *reading) idle() bool {
+	return g.sameShape() && !g.foundAny() && g.retracted == nil && g.outside == nil
+}
+
 // compare changes nothing, so it also serves previews. With overwrite, it sets
 // aside the rows that are sure to differ, whose old values nobody needs.
 func (g *reading) compare(ctx context.Context, w mart.Workspace, load *mart.Load, overwrite bool) (c comparison, err error) {
-	start, read := time.Now(), g.staged()
-	sameShape := heldShape(g.held).Equal(g.plan.Shape) && g.held.LoadedAt == g.table.LoadedAt
+	start, read, sameShape := time.Now(), g.staged(), g.sameShape()
 	if err := g.guardEmpty(read); err != nil {
 		return c, err
 	}

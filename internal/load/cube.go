@@ -194,7 +194,11 @@ func (r *run) previewCube(j *job, o *Outlook, pending map[string]bool) {
 
 // BuiltCube returns a cube as the mart holds it.
 func BuiltCube(ctx context.Context, m mart.Mart, name string) (cube.Built, error) {
-	states, err := m.States(ctx)
+	read := m.States
+	if partial, ok := m.(mart.PartialStates); ok {
+		read = func(ctx context.Context) (map[string]mart.State, error) { return partial.StatesNear(ctx, name) }
+	}
+	states, err := read(ctx)
 	if err != nil {
 		return cube.Built{}, err
 	}

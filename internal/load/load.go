@@ -22,8 +22,8 @@ type Loader struct {
 	Mart    mart.Mart
 	// Source returns the named source, or the file system for "".
 	Source func(name string) (source.Source, error)
-	// Turn, which has room for one, is set where several runs share the mart. A run fills it while it commits.
-	Turn chan struct{}
+	// Turn is set where several runs share the mart.
+	Turn *Turn
 }
 
 // Request asks for a refresh.
@@ -58,6 +58,7 @@ type run struct {
 	depth Depth
 	// allStates is set where states are all that the mart has, rather than the project's.
 	allStates bool
+	committed bool    // or has tried to
 	purpose   purpose // toCompare, or else each job's own
 	record    mart.Record
 	states    map[string]mart.State // as committed

@@ -67,9 +67,12 @@ func (r *run) previewTable(ctx context.Context, j *job) (load mart.Load, pending
 	if load = j.load; j.reading.stopped || !j.reading.held.Loaded() {
 		return load, true, nil
 	}
+	if pending = j.reading.start != nil || j.reading.held.Partial; j.reading.idle() { // spares it a batch
+		return load, pending, j.reading.guardEmpty(j.reading.staged())
+	}
 	err = r.within(ctx, func(a *attempt) error {
 		c, err := j.reading.compare(ctx, a.batch, &load, false)
-		pending = c.reshaped != nil || j.reading.start != nil || j.reading.held.Partial
+		pending = pending || c.reshaped != nil
 		return err
 	})
 	return load, pending, err

@@ -65,6 +65,12 @@ type Mart interface {
 	Close() error
 }
 
+// PartialStates is a Mart that can spare a reader of one object the states of the others.
+type PartialStates interface {
+	// StatesNear is States for at least this object, in any letter case, and the hidden ones.
+	StatesNear(ctx context.Context, name string) (map[string]State, error)
+}
+
 // Stage holds rows read from a source. A failed batch leaves it as it was.
 type Stage interface {
 	// Name returns its SQL name.

@@ -22,7 +22,7 @@ func (m *Mart) Snapshot(ctx context.Context) (mart.Snapshot, error) {
 }
 
 func (s snapshot) States(ctx context.Context) (map[string]mart.State, error) {
-	return readStates(ctx, s)
+	return readStates(ctx, s, "")
 }
 
 // Export leaves its errors unexplained, since a full disk here is not the mart's.

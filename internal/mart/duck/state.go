@@ -12,11 +12,16 @@ import (
 
 // States implements mart.Mart.
 func (m *Mart) States(ctx context.Context) (map[string]mart.State, error) {
-	return readStates(ctx, m)
+	return readStates(ctx, m, "")
 }
 
-func readStates(ctx context.Context, r mart.Reader) (map[string]mart.State, error) {
-	rows, err := mart.Texts(ctx, r, "SELECT name, state FROM _tidemark.objects")
+// StatesNear implements mart.PartialStates.
+func (m *Mart) StatesNear(ctx context.Context, name string) (map[string]mart.State, error) {
+	return readStates(ctx, m, " WHERE contains(name, '/') OR lower(name) = lower("+sqltext.String(name)+")")
+}
+
+func readStates(ctx context.Context, r mart.Reader, where string) (map[string]mart.State, error) {
+	rows, err := mart.Texts(ctx, r, "SELECT name, state FROM _tidemark.objects"+where)
 	if err != nil {
 		return nil, err
 	}
