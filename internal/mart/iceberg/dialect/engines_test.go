@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -28,7 +29,10 @@ type engines struct {
 	strict bool
 }
 
-var schemas atomic.Int32
+var (
+	schemas atomic.Int32
+	warmUp  sync.Once
+)
 
 func openEngines(t *testing.T) *engines {
 	t.Parallel()
@@ -44,6 +48,14 @@ func openEngines(t *testing.T) *engines {
 		defer client.Close()
 		_, err := client.Exec(context.Background(), "DROP SCHEMA "+e.schema+" CASCADE")
 		must(t, err)
+	})
+	warmUp.Do(func() { // a worker loads the catalog at its first task, which can fail meanwhile
+		for range 5 {
+			if _, err := client.Exec(t.Context(), "CREATE TABLE "+e.schema+".warm AS SELECT 1 AS n"); err == nil || !strings.Contains(err.Error(), "No catalog") {
+				must(t, err)
+				return
+			}
+		}
 	})
 	return e
 }

@@ -28,7 +28,7 @@ func TestTrinoNumbers(t *testing.T) {
 		"; x.f IS DISTINCT FROM y.f; x.f IN (y.f, 0.5); x.i NOT IN (y.i, 7); x.f BETWEEN y.f AND 3; nullif(x.f, y.f); coalesce(x.i, y.d)"+
 		"; greatest(x.f, y.f); least(x.f, y.f); greatest(x.i, y.i, x.t); least(x.d, y.i, 3, y.t); x.i & y.i; x.b | y.b; xor(x.t, y.t)")
 	e.agree(pair, pairs, each("TRY(x.t # y.t); TRY(x.i # y.i); TRY(x.b # y.b); TRY(x.u # y.u); TRY(x.d # y.d); TRY(x.d # y.i); TRY(x.m # y.z); TRY(x.f # y.f); TRY(x.r # y.r)", "+ - * / // %")+
-		"; TRY(x.h // y.i); TRY(x.h % y.i); x.w + y.d; x.m * y.z; x.d * 1.5 - y.d")
+		"; TRY(x.h // y.i); TRY(x.h % y.i); x.w + y.d; x.d * y.z; x.d * 1.5 - y.d")
 	e.agree("id", "n", each("TRY(-#); TRY(abs(#)); sign(#); floor(#); ceil(#); trunc(#); round(#); round(#, 1); round(#, 4); #::BOOLEAN", "t i u d w z f r")+
 		"; round(d, -1); round(f, -2); TRY(round(i, -2)); round(f, 2); isnan(f); isinf(r); isfinite(f); signbit(f) AND f = 0; TRY(sqrt(f)); pi(); (i > 0)::INTEGER; (i > 0)::DECIMAL(4,1)")
 	for _, to := range []string{"TINYINT", "BIGINT", "UINTEGER", "UBIGINT", "HUGEINT", "DECIMAL(4,1)", "DECIMAL(38,4)", "FLOAT", "DOUBLE"} {
