@@ -3,6 +3,6 @@
 status=0
 for found in $(grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z0-9]+' internal | sed 's/func //' | grep -E "${2:-.}"); do
 	echo "$found"
-	go test "./$(dirname "$found")" -run '^$' -fuzz "^${found#*:}\$" -fuzztime "$1" -fuzzminimizetime 2s || status=1
+	go test "./$(dirname "$found")" -run '^$' -fuzz "^${found#*:}\$" -fuzztime "$1" -fuzzminimizetime 10x || status=1
 done
 exit $status

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,32 +13,41 @@ import (
 	"strings"
 
 	"tidemark/internal/backends"
-	"tidemark/internal/engine"
+	"tidemark/internal/mart"
 	"tidemark/internal/testkit/harness"
 )
 
-// loaded tells which objects are completely loaded.
-func (s *soak) loaded() map[string]bool {
-	e, err := engine.New(s.Dir, backends.All())
+// soakView is the mart, open for reading, which leaves its files as a kill left them.
+type soakView struct {
+	*soak
+	mart   mart.Mart
+	states map[string]mart.State
+}
+
+func (s *soak) look(at func(soakView)) {
+	m, err := backends.All().Mart(s.Context(), mart.Options{Location: s.Path("mart.duckdb"), ReadOnly: true})
 	s.Must(err)
-	statuses, err := e.Overview(s.Context(), engine.Nothing{})
+	defer m.Close()
+	states, err := m.States(s.Context())
 	s.Must(err)
-	loaded := map[string]bool{}
-	for _, status := range statuses {
-		loaded[status.Name] = status.Active
-	}
-	return loaded
+	at(soakView{s, m, states})
+}
+
+func (v soakView) texts(sql string) [][]string {
+	rows, err := mart.Texts(v.Context(), v.mart, "select coalesce(columns(*)::varchar, 'NULL') from ("+sql+")")
+	v.Must(err)
+	return rows
 }
 
 // checkInvariants requires that, as a command has left it, each object shows a committed state of its source.
-func (s *soak) checkInvariants() {
-	loaded, checks := s.loaded(), []string{"select '' where false"}
+func (v soakView) checkInvariants() {
+	checks := []string{"select '' where false"}
 	broken := func(name, test string) {
-		if loaded[name] {
+		if v.states[name].Complete() {
 			checks = append(checks, fmt.Sprintf("select '%s' from %[1]s having %s", name, test))
 		}
 	}
-	for _, name := range append([]string{"fact", "cells"}, s.tables...) {
+	for _, name := range append([]string{"fact", "cells"}, v.tables...) {
 		if strings.HasSuffix(name, "events") {
 			broken(name, "count(*) <> 2 * (max(v) + 1) or sum(v) <> max(v) * (max(v) + 1)")
 		} else {
@@ -46,13 +56,15 @@ func (s *soak) checkInvariants() {
 	}
 	broken("places", "count(*) filter (is_current) <> 100 or count(distinct surrogate_key) <> count(*) or "+
 		"exists (from places qualify valid_to is distinct from lead(valid_from) over (partition by id order by valid_from))")
-	s.Expect(strings.Join(checks, " union all "))
-	if loaded["places"] { // a closed version never changes
-		const digest = "select max(valid_to), sum(hash(places)) from places where valid_to <= "
-		if until, _, _ := strings.Cut(s.closed, "|"); s.closed != "" && until != "NULL" {
-			s.Expect(digest+"'"+until+"'", s.closed)
+	if names := v.texts(strings.Join(checks, " union all ")); len(names) > 0 {
+		v.Fatalf("%v show a state that their sources never had, after %s", names, v.last)
+	}
+	if v.states["places"].Complete() { // a closed version never changes
+		const digest = "select coalesce(max(valid_to), '1900-01-01'), sum(hash(places)) from places where valid_to <= "
+		if v.closed != nil {
+			v.same("the closed versions' digest", v.texts(digest+"'"+v.closed[0][0]+"'"), v.closed)
 		}
-		s.closed = s.Rows(digest + "'infinity'")[0]
+		v.closed = v.texts(digest + "'infinity'")
 	}
 }
 
@@ -61,16 +73,18 @@ func (s *soak) audit() {
 	s.Refresh()
 	expectVerdicts(s.Project, "", 0)
 	want := s.expected()
-	for name, rows := range want {
-		s.same("the mart's "+name, s.Cells("select "+strings.Join(soakColumns(name), ", ")+" from "+name+map[string]string{"places": " where is_current"}[name]), rows)
-	}
+	s.look(func(v soakView) {
+		for name, rows := range want {
+			s.same("the mart's "+name, v.texts("select "+strings.Join(soakColumns(name), ", ")+" from "+name+map[string]string{"places": " where is_current"}[name]), rows)
+		}
+		s.same("the list of stages", v.texts("select table_name from duckdb_tables() where starts_with(table_name, '_tidemark')"), nil)
+		v.checkInvariants()
+	})
 	for _, t := range s.targets {
 		for _, name := range []string{"joined", "richest", "cells"} {
 			s.same(name+" at "+t.options, t.rows(name, soakColumns(name)), want[name])
 		}
 	}
-	s.checkInvariants()
-	s.Expect("select table_name from duckdb_tables() where starts_with(table_name, '_tidemark')")
 	for _, dir := range []string{s.Dir, s.temp} {
 		s.Must(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() && !lastingFile.MatchString(path) {
@@ -139,15 +153,13 @@ func (s *soak) expected() map[string][][]string {
 
 // same compares two bags of rows, and shows just their difference.
 func (s *soak) same(what string, got, want [][]string) {
-	surplus := map[string]int{}
+	surplus := make(map[string]int, len(got))
 	for weight, rows := range map[int][][]string{1: got, -1: want} {
 		for _, line := range harness.Lines(rows) {
-			if surplus[line] += weight; surplus[line] == 0 {
-				delete(surplus, line)
-			}
+			surplus[line] += weight
 		}
 	}
-	if len(surplus) > 0 {
+	if maps.DeleteFunc(surplus, func(_ string, count int) bool { return count == 0 }); len(surplus) > 0 {
 		s.Errorf("%s has these rows too often (+) or too seldom (-): %.500s", what, fmt.Sprint(surplus))
 	}
 }

@@ -33,7 +33,8 @@ type soak struct {
 	spans  map[string]time.Duration // about how long each kind of command takes
 	counts map[string]int
 	kills  int
-	closed string // the count and the digest of history's closed versions, as last seen
+	last   string     // what the last round did
+	closed [][]string // the latest end and the digest of history's closed versions, as last seen
 }
 
 func setting(name string, usual int) int {
@@ -60,7 +61,7 @@ func TestKillsAcrossEverything(t *testing.T) {
 	for s.kills < wanted {
 		func() {
 			defer s.write(s.Uint64())()
-			for due := min(wanted, s.kills+killsPerAudit); s.kills < due && !t.Failed(); s.checkInvariants() {
+			for due := min(wanted, s.kills+killsPerAudit); s.kills < due && !t.Failed(); s.look(soakView.checkInvariants) {
 				command := commands()
 				if s.IntN(4) > 0 {
 					s.round(command(), nil)
@@ -107,7 +108,8 @@ func (s *soak) commands() []func() []string {
 // backfill resumes a table's backfill, or starts it anew.
 func (s *soak) backfill() []string {
 	name := s.backfilled[s.IntN(len(s.backfilled))]
-	if s.loaded()[name] {
+	var complete bool
+	if s.look(func(v soakView) { complete = v.states[name].Complete() }); complete {
 		s.OK("drop", name)
 	}
 	return []string{"backfill", name, "--by", "id", "--step", strconv.Itoa(s.rows / 8)}
@@ -169,6 +171,7 @@ func (s *soak) round(args []string, strike fault) {
 			defer lift()
 		}
 	}
+	s.last = fmt.Sprintf("%q and the fault %q", args, struck)
 	if p.lasts(moment()) && p.kill() {
 		s.kills++
 		s.counts["kills during "+kind]++
@@ -180,10 +183,10 @@ func (s *soak) round(args []string, strike fault) {
 			s.spans[kind] = time.Since(began)
 		}
 	} else if s.counts["commands that a fault failed"]++; code != 1 || struck == "" {
-		s.Fatalf("%q ended with %v after the fault %q\n%s", args, p.ProcessState, struck, &p.stderr)
+		s.Fatalf("%v after %s\n%s", p.ProcessState, s.last, &p.stderr)
 	}
 	if said := p.stderr.String(); strings.Contains(said, "internal") || strings.Contains(said, "INTERNAL") || struck == "" && strings.Contains(said, "ERROR") {
-		s.Fatalf("%q after the fault %q\n%s", args, struck, said)
+		s.Fatalf("after %s\n%s", s.last, said)
 	}
 }
 
