@@ -21,7 +21,7 @@ type benchmark struct {
 	run  func(*bench)
 }
 
-var benchmarks = slices.Concat(tableBenchmarks, shapeBenchmarks, mysqlBenchmarks, sqliteBenchmarks, fileBenchmarks, entityBenchmarks, cubeBenchmarks, publishBenchmarks, captureBenchmarks, operationBenchmarks, serveBenchmarks, tenfoldBenchmarks)
+var benchmarks = slices.Concat(tableBenchmarks, shapeBenchmarks, mysqlBenchmarks, sqliteBenchmarks, fileBenchmarks, entityBenchmarks, cubeBenchmarks, publishBenchmarks, captureBenchmarks, operationBenchmarks, serveBenchmarks, tenfoldBenchmarks, trinoBenchmarks)
 
 // slow matches the benchmarks that run only when -cases picks them, so that the rest take about ten minutes.
 var slow = regexp.MustCompile(`^(csv/first/wide|mysql/(small|wide)|sqlite/lineitem|(parquet|jsonl)/small|(qvd|xlsx)/large|publish/(files|pyqvd)|capture/(star/trigger|backlog|pgbench))$`)

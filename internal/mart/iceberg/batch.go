@@ -129,7 +129,7 @@ func (b *batch) make(ctx context.Context, table mart.Table, sql string) (t ledge
 	q, err := b.plan(ctx, sql)
 	if err != nil {
 		return t, err
-	} else if q.runsNear() && layout.Equal(schema.Layout{}) {
+	} else if b.runsNear(q) && layout.Equal(schema.Layout{}) {
 		return b.send(ctx, b.near, sqltext.Enclosed(sql))
 	}
 	if q, err = b.settled(ctx, q); err != nil {
@@ -143,7 +143,7 @@ func (b *batch) make(ctx context.Context, table mart.Table, sql string) (t ledge
 
 // settled computes a query that DuckDB can run, so that the cluster need only read its rows.
 func (b *batch) settled(ctx context.Context, q *query) (*query, error) {
-	if !q.runsNear() {
+	if !b.runsNear(q) {
 		return q, nil
 	}
 	rows, err := b.compute(ctx, q, false)

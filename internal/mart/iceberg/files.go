@@ -40,11 +40,12 @@ func (u *upload) write(ctx context.Context, from mart.Reader, relation string) (
 			return err
 		}
 		return eachFile(ctx, local, func(path string, bytes int64) error {
-			f := manifest.File{Key: folder + "/" + filepath.Base(path), Bytes: bytes, Lower: map[int][]byte{}, Upper: map[int][]byte{}}
+			f := manifest.File{Key: folder + "/" + filepath.Base(path), Bytes: bytes}
 			var bounds []bound
 			f.Rows, bounds, err = measure(ctx, u.mart.local, parquetRows(u.columns, path), u.columns)
 			for _, b := range bounds {
-				f.Lower[b.column+1], f.Upper[b.column+1] = b.encoded(b.low), b.encoded(b.high)
+				f.Lower = append(f.Lower, manifest.Bound{Field: int32(b.column + 1), Value: b.encoded(b.low)})
+				f.Upper = append(f.Upper, manifest.Bound{Field: int32(b.column + 1), Value: b.encoded(b.high)})
 			}
 			if f.Rows > 0 {
 				files = append(files, f)

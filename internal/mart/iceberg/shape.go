@@ -6,10 +6,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/apache/iceberg-go"
-
 	"tidemark/internal/mart"
 	"tidemark/internal/mart/iceberg/dialect"
+	"tidemark/internal/mart/iceberg/manifest"
 	"tidemark/internal/schema"
 	"tidemark/internal/sqltext"
 )
@@ -17,7 +16,7 @@ import (
 // shape is how columns are stored in Parquet files, for Iceberg.
 type shape struct {
 	columns  schema.Columns
-	schema   *iceberg.Schema
+	schema   manifest.Schema
 	values   []string // in DuckDB's SQL, over a row called t
 	fieldIDs []string // for COPY
 	lastID   int
@@ -34,16 +33,16 @@ func shapeOf(ctx context.Context, r mart.Reader, columns schema.Columns) (*shape
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s", err, convert)
 	}
-	fields := make([]iceberg.NestedField, len(columns))
+	fields := make([]manifest.Field, len(columns))
 	for i, c := range columns {
 		f, err := s.field(c.Name, types[i], sqltext.Column("t", c.Name), i+1)
 		if err != nil {
 			return nil, fmt.Errorf("the column %q has the type %s, which Iceberg cannot hold; %s", c.Name, c.Type, convert)
 		}
-		fields[i] = iceberg.NestedField{ID: i + 1, Name: strings.ToLower(c.Name), Type: f.typ}
+		fields[i] = manifest.Field{ID: i + 1, Name: strings.ToLower(c.Name), Type: f.typ}
 		s.values, s.fieldIDs = append(s.values, f.value+" AS "+sqltext.Name(fields[i].Name)), append(s.fieldIDs, sqltext.Name(fields[i].Name)+": "+f.ids)
 	}
-	s.schema = iceberg.NewSchema(0, fields...)
+	s.schema = manifest.Schema{Fields: fields, LastID: s.lastID}
 	return s, nil
 }
 
@@ -51,7 +50,7 @@ const convert = "convert it with `types` or in the SQL, or leave it out"
 
 // field is a column, or a part of one.
 type field struct {
-	typ        iceberg.Type
+	typ        manifest.Type
 	value, ids string
 }
 
@@ -63,7 +62,7 @@ func (s *shape) field(column string, t dialect.Type, value string, id int) (fiel
 	if err != nil || len(t.Fields) == 0 {
 		return s.scalar(column, t, stored, value, id), err
 	}
-	var fields []iceberg.NestedField
+	var fields []manifest.Field
 	values, ids := []string{}, fmt.Sprint("__duckdb_field_id: ", id)
 	for _, part := range t.Fields {
 		s.lastID++
@@ -78,23 +77,23 @@ func (s *shape) field(column string, t dialect.Type, value string, id int) (fiel
 			return f, err
 		}
 		if ids += ", " + sqltext.Name(name) + ": " + f.ids; t.ID == "LIST" {
-			return field{&iceberg.ListType{ElementID: partID, Element: f.typ}, fmt.Sprintf("list_transform(%s, lambda %s: %s)", value, partValue, f.value), "{" + ids + "}"}, nil
+			return field{manifest.List(partID, f.typ), fmt.Sprintf("list_transform(%s, lambda %s: %s)", value, partValue, f.value), "{" + ids + "}"}, nil
 		}
-		fields, values = append(fields, iceberg.NestedField{ID: partID, Name: name, Type: f.typ}), append(values, sqltext.Name(name)+": "+f.value)
+		fields, values = append(fields, manifest.Field{ID: partID, Name: name, Type: f.typ}), append(values, sqltext.Name(name)+": "+f.value)
 	}
-	return field{&iceberg.StructType{FieldList: fields}, fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN {%s} END", value, strings.Join(values, ", ")), "{" + ids + "}"}, nil
+	return field{manifest.Struct(fields), fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN {%s} END", value, strings.Join(values, ", ")), "{" + ids + "}"}, nil
 }
 
 // scalars gives each of Trino's types as Iceberg and as DuckDB know it.
 var scalars = map[string]struct {
-	typ  iceberg.Type
+	name string
 	kind schema.Kind
 }{
-	"boolean": {iceberg.BooleanType{}, schema.Bool}, "integer": {iceberg.Int32Type{}, schema.Int32}, "bigint": {iceberg.Int64Type{}, schema.Int64},
-	"real": {iceberg.Float32Type{}, schema.Float32}, "double": {iceberg.Float64Type{}, schema.Float64},
-	"varchar": {iceberg.StringType{}, schema.Text}, "varbinary": {iceberg.BinaryType{}, schema.Blob}, "uuid": {iceberg.UUIDType{}, schema.UUID},
-	"date": {iceberg.DateType{}, schema.Date}, "time(6)": {iceberg.TimeType{}, schema.Time},
-	"timestamp(6)": {iceberg.TimestampType{}, schema.Timestamp}, "timestamp(6) with time zone": {iceberg.TimestampTzType{}, schema.TimestampTZ},
+	"boolean": {"boolean", schema.Bool}, "integer": {"int", schema.Int32}, "bigint": {"long", schema.Int64},
+	"real": {"float", schema.Float32}, "double": {"double", schema.Float64},
+	"varchar": {"string", schema.Text}, "varbinary": {"binary", schema.Blob}, "uuid": {"uuid", schema.UUID},
+	"date": {"date", schema.Date}, "time(6)": {"time", schema.Time},
+	"timestamp(6)": {"timestamp", schema.Timestamp}, "timestamp(6) with time zone": {"timestamptz", schema.TimestampTZ},
 }
 
 func (s *shape) scalar(column string, t dialect.Type, stored, value string, id int) field {
@@ -102,7 +101,7 @@ func (s *shape) scalar(column string, t dialect.Type, stored, value string, id i
 	to := schema.Of(known.kind)
 	if !ok {
 		to = schema.ParseType(stored)
-		known.typ = iceberg.DecimalTypeOf(to.Precision, to.Scale)
+		known.name = strings.ToLower(to.String())
 	}
 	fits, limit := "", ""
 	switch {
@@ -113,9 +112,9 @@ func (s *shape) scalar(column string, t dialect.Type, stored, value string, id i
 	case t.ID == "HUGEINT":
 		fits, limit = "TRY_CAST("+value+" AS DECIMAL(38,0)) IS NOT NULL", "38 digits"
 	default:
-		return field{known.typ, sqltext.Cast(value, to), fmt.Sprint(id)}
+		return field{manifest.Primitive(known.name), sqltext.Cast(value, to), fmt.Sprint(id)}
 	}
 	message := fmt.Sprintf("concat(%s, %s, ') has ', %s, %s)", sqltext.String(fmt.Sprintf("the column %q of the row (", column)),
 		"left("+sqltext.Described("t", s.columns[:min(2, len(s.columns))])+", 200)", sqltext.Text(value), sqltext.String(", and a mart on Trino holds "+limit+"; correct the value, or "+convert))
-	return field{known.typ, fmt.Sprintf("CASE WHEN %s IS NULL OR %s THEN %s ELSE error(%s) END", value, fits, sqltext.Cast(value, to), message), fmt.Sprint(id)}
+	return field{manifest.Primitive(known.name), fmt.Sprintf("CASE WHEN %s IS NULL OR %s THEN %s ELSE error(%s) END", value, fits, sqltext.Cast(value, to), message), fmt.Sprint(id)}
 }

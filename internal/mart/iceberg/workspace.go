@@ -176,7 +176,9 @@ func (m *Mart) exact(plan *dialect.Plan) error {
 
 // runsNear reports whether rows that will be kept can be computed in DuckDB. Those
 // that might differ from Trino's in a last digit cannot, as they must later cancel them.
-func (q *query) runsNear() bool { return len(q.remote) == 0 && (!q.Inexact() || len(q.Tables()) == 0) }
+func (w *workspace) runsNear(q *query) bool {
+	return len(q.remote) == 0 && (len(q.Tables()) == 0 || !q.Inexact(w.mart.TimeZone()))
+}
 
 func (w *workspace) Compute(ctx context.Context, sql string) (mart.Relation, error) {
 	q, err := w.plan(ctx, sql)
@@ -189,7 +191,7 @@ func (w *workspace) Compute(ctx context.Context, sql string) (mart.Relation, err
 
 // compute keeps a query's rows. It fetches those that the cluster computes if they are few, or whole is set.
 func (w *workspace) compute(ctx context.Context, q *query, whole bool) (relation mart.Relation, err error) {
-	if q.runsNear() {
+	if w.runsNear(q) {
 		relation, err = w.near.Compute(ctx, q.sql)
 		w.computed[relation.Name] = &result{local: true}
 		return relation, err

@@ -128,7 +128,7 @@ func (c *Cluster) start() (err error) {
 	if err != nil {
 		return err
 	}
-	return c.CreateCatalog(Catalog, "iceberg", map[string]string{
+	err = c.CreateCatalog(Catalog, "iceberg", map[string]string{
 		"iceberg.catalog.type":                     "TESTING_FILE_METASTORE",
 		"hive.metastore.catalog.dir":               "file://" + filepath.Join(c.Dir, "metastore"),
 		"iceberg.register-table-procedure.enabled": "true",
@@ -139,6 +139,10 @@ func (c *Cluster) start() (err error) {
 		"hive.s3.aws-access-key":                   S3Key,
 		"hive.s3.aws-secret-key":                   S3Secret,
 	})
+	if err != nil {
+		return err
+	}
+	return c.warmUp()
 }
 
 // The credentials with which the Iceberg catalog reaches S3.

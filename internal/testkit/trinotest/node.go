@@ -99,7 +99,23 @@ func (c *Cluster) StartWorker() error {
 	if err := c.startNode(worker); err != nil {
 		return err
 	}
-	return c.awaitWorker()
+	if err := c.awaitWorker(); err != nil {
+		return err
+	}
+	return c.warmUp()
+}
+
+// warmUp has the worker load the Iceberg catalog. It does so at its first task, which can fail meanwhile.
+func (c *Cluster) warmUp() (err error) {
+	if _, err := c.Query("CREATE SCHEMA IF NOT EXISTS " + Catalog + ".warm"); err != nil {
+		return err
+	}
+	for range 10 {
+		if _, err = c.Query(fmt.Sprintf("CREATE TABLE %s.warm.t%s AS SELECT 1 AS n", Catalog, rand.Text())); err == nil {
+			break
+		}
+	}
+	return err
 }
 
 // awaitWorker waits until there is one worker, and it takes tasks.

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -31,7 +30,6 @@ type engines struct {
 
 var (
 	schemas atomic.Int32
-	warmUp  sync.Once
 )
 
 func openEngines(t *testing.T) *engines {
@@ -48,14 +46,6 @@ func openEngines(t *testing.T) *engines {
 		defer client.Close()
 		_, err := client.Exec(context.Background(), "DROP SCHEMA "+e.schema+" CASCADE")
 		must(t, err)
-	})
-	warmUp.Do(func() { // a worker loads the catalog at its first task, which can fail meanwhile
-		for range 5 {
-			if _, err := client.Exec(t.Context(), "CREATE TABLE "+e.schema+".warm AS SELECT 1 AS n"); err == nil || !strings.Contains(err.Error(), "No catalog") {
-				must(t, err)
-				return
-			}
-		}
 	})
 	return e
 }
@@ -151,7 +141,7 @@ func (e *engines) results(query string) (want, got [][]string, inexact bool, err
 		slices.SortFunc(want, slices.Compare)
 		slices.SortFunc(got, slices.Compare)
 	}
-	return want, got, plan.Inexact(), err
+	return want, got, plan.Inexact(zone), err
 }
 
 func differs(want, got string, inexact bool) bool {

@@ -65,15 +65,15 @@ func (p *Plan) Tables() []Table {
 
 // Inexact reports whether the two engines may differ in the result's last
 // digits, or in something as arbitrary, such as a hash.
-func (p *Plan) Inexact() bool {
-	printer, _ := p.dryRun()
+func (p *Plan) Inexact(timeZone string) bool {
+	printer, _ := p.dryRun(timeZone)
 	return printer.inexact
 }
 
 // Types returns the types of the result, even where Print would refuse how
 // it is computed. It refuses a type that cannot be stored.
 func (p *Plan) Types() ([]Type, error) {
-	printer, r := p.dryRun()
+	printer, r := p.dryRun("UTC")
 	if len(r.columns) == 0 {
 		return nil, printer.err
 	}
@@ -86,8 +86,8 @@ func (p *Plan) Types() ([]Type, error) {
 	return types, nil
 }
 
-func (p *Plan) dryRun() (*printer, relation) {
-	printer := newPrinter(p, Options{Relation: func(Table) string { return "t" }})
+func (p *Plan) dryRun(timeZone string) (*printer, relation) {
+	printer := newPrinter(p, Options{TimeZone: timeZone, Relation: func(Table) string { return "t" }})
 	return printer, printer.relation(p.root)
 }
 

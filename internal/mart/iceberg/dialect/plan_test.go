@@ -83,7 +83,7 @@ func TestInexact(t *testing.T) {
 	} {
 		plan, err := d.plan("SELECT " + expression + " FROM t")
 		must(t, err)
-		if plan.Inexact() != want {
+		if plan.Inexact("Europe/Oslo") != want {
 			t.Errorf("%s: inexact is %v", expression, !want)
 		}
 	}

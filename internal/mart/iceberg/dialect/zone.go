@@ -5,7 +5,7 @@ const utc = "'UTC'"
 // zone names the session's time zone. Each engine has its own copy of the
 // zones' rules, and they differ before 1970 and about recent laws.
 func (p *printer) zone() string {
-	p.inexact = true
+	p.inexact = p.inexact || p.TimeZone != "UTC"
 	return quoteText(p.TimeZone)
 }
 
