@@ -83,7 +83,7 @@ func (d Difference) Survivors(ctx context.Context, w Workspace, held string) (re
 	removed = fmt.Sprintf("(SELECT * FROM %s WHERE %s < 0)", d.Name, Weight)
 	if match, err = NewMatch(ctx, w, removed, d.Columns); err == nil {
 		staying, err = w.Compute(ctx, Net(d.Columns,
-			Signed(d.Columns, "1", "t", fmt.Sprintf("%s AS t SEMI JOIN %s AS d ON %s", held, removed, match.OnIdentical("t", "d"))),
+			Signed(d.Columns, "1", "t", fmt.Sprintf("%s AS t SEMI JOIN %s AS d ON %s", match.Sifted(w, held, removed), removed, match.OnIdentical("t", "d"))),
 			Signed(d.Columns, Weight, "d", removed+" AS d")))
 	}
 	return removed, match, staying, err

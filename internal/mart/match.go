@@ -44,6 +44,23 @@ func matchOf(columns schema.Columns, nulls []int64) Match {
 // Nullable reports whether the i-th column holds a NULL.
 func (m Match) Nullable(i int) bool { return m.nullable[i] }
 
+// Columns returns those that are matched.
+func (m Match) Columns() schema.Columns { return m.columns }
+
+// Sifter is a Reader that finds a match's rows sooner under a further condition.
+type Sifter interface {
+	// Sieve returns a condition that the rows of a large relation, called t, meet if they match a small one.
+	Sieve(m Match, small string) string
+}
+
+// Sifted is a large relation, less some rows that match none of a small one where that pays.
+func (m Match) Sifted(r Reader, large, small string) string {
+	if sifter, ok := r.(Sifter); ok && len(m.columns) > 1 {
+		return fmt.Sprintf("(SELECT * FROM %s AS t WHERE %s)", large, sifter.Sieve(m, small))
+	}
+	return large
+}
+
 // On is the join condition between the aliased relations.
 func (m Match) On(large, small string) string {
 	if len(m.columns) == 0 {

@@ -40,7 +40,8 @@ func (b *batch) Apply(ctx context.Context, table mart.Table, d mart.Difference) 
 }
 
 func (b *batch) removeByKey(ctx context.Context, table mart.Table, d mart.Difference) error {
-	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING %s AS d WHERE d.%s < 0 AND %s", b.Name(table), d.Name, mart.Weight, d.ByKey.On("t", "d"))
+	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING %s AS d WHERE d.%s < 0 AND %s AND %s",
+		b.Name(table), d.Name, mart.Weight, d.ByKey.On("t", "d"), b.Sieve(d.ByKey, d.Name))
 	if err == nil && deleted != d.Removed {
 		return mart.ErrMismatch
 	}
@@ -54,7 +55,7 @@ func (b *batch) removeCopies(ctx context.Context, table mart.Table, d mart.Diffe
 	if err != nil {
 		return err
 	}
-	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING %s AS d WHERE %s", b.Name(table), removed, match.OnIdentical("t", "d"))
+	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING %s AS d WHERE %s AND %s", b.Name(table), removed, match.OnIdentical("t", "d"), b.Sieve(match, removed))
 	if err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func (b *batch) removeCopies(ctx context.Context, table mart.Table, d mart.Diffe
 func (b *batch) Overwrite(ctx context.Context, table mart.Table, rows mart.Relation, key schema.Columns) (replaced int64, err error) {
 	match, err := mart.NewMatch(ctx, b, rows.Name, key)
 	if err == nil && len(key) > 0 {
-		replaced, err = b.Delete(ctx, table, fmt.Sprintf("EXISTS (SELECT 1 FROM %s AS s WHERE %s)", rows.Name, match.On("t", "s")))
+		replaced, err = b.Delete(ctx, table, fmt.Sprintf("EXISTS (SELECT 1 FROM %s AS s WHERE %s) AND %s", rows.Name, match.On("t", "s"), b.Sieve(match, rows.Name)))
 	}
 	if err == nil {
 		_, err = b.Insert(ctx, table, "SELECT * FROM "+rows.Name)

@@ -87,7 +87,7 @@ func (r Read) replaceAll(ctx context.Context, w mart.Workspace) (mart.Difference
 // semiJoin is a FROM clause for the rows of a large relation, called t, that match a small one.
 func semiJoin(ctx context.Context, w mart.Reader, large, small mart.Relation, columns schema.Columns) (string, error) {
 	match, err := mart.NewMatch(ctx, w, small.Name, columns)
-	return fmt.Sprintf("%s AS t SEMI JOIN %s AS s ON %s", large.Name, small.Name, match.On("t", "s")), err
+	return fmt.Sprintf("%s AS t SEMI JOIN %s AS s ON %s", match.Sifted(w, large.Name, small.Name), small.Name, match.On("t", "s")), err
 }
 
 // touched is the keys, or with no key the rows, that the read names.
