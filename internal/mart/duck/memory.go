@@ -11,7 +11,7 @@ import (
 // code and the sources' batches, and the allocator's waste grows with the buffers.
 const (
 	fixedMemory  = 120e6
-	countedShare = 0.8
+	countedShare = 0.75
 )
 
 // duckDBShare returns the bytes that DuckDB may count, for the process to stay within a size such as 2GB or 512MiB.
