@@ -106,7 +106,7 @@ func TestStreamsLeaveTheirPartFilledGroupsAtTheEnd(t *testing.T) {
 }
 
 func TestMemoryLimitLeavesRoomBesideDuckDB(t *testing.T) {
-	for limit, want := range map[string]string{"2GB": "1.3 GiB", "0.5 gib": "298.1 MiB", "200MiB": "100.0 MiB"} {
+	for limit, want := range map[string]string{"2GB": "1.2 GiB", "1.5 gib": "1008.9 MiB", "200MiB": "100.0 MiB"} {
 		m, err := duck.Open(t.Context(), mart.Options{ReadOnly: true, MemoryLimit: limit})
 		must(t, err)
 		got, err := mart.Text(t.Context(), m, "SELECT current_setting('memory_limit')")

@@ -10,7 +10,7 @@ import (
 // DuckDB's limit binds only the buffers that it counts. The process also holds its
 // code and the sources' batches, and the allocator's waste grows with the buffers.
 const (
-	fixedMemory  = 120e6
+	fixedMemory  = 200e6
 	countedShare = 0.75
 )
 
