@@ -95,3 +95,30 @@ func (c *checker) distinct(path, list []string) {
 		seen[strings.ToLower(name)] = true
 	}
 }
+
+// CheckName reports whether an object could take this name.
+func CheckName(name string) error {
+	c := &checker{Project: &Project{}, taken: map[string]string{}}
+	if c.name("", name); len(c.problems) > 0 {
+		return Problemf("%q cannot be a name%s", name, strings.TrimPrefix(c.problems[0].Message, "."+name))
+	}
+	return nil
+}
+
+// storage checks the options that tables and entities share.
+func (c *checker) storage(section, name string, s *Storage) {
+	s.Refresh = cmp.Or(s.Refresh, Incremental)
+	if s.CriteriaName != "" {
+		var err error
+		if s.Criteria, err = c.ReadyCriteria(s.CriteriaName); err != nil {
+			c.reportf(at(section, name, "criteria"), "%v", err)
+		}
+	}
+	c.distinct(at(section, name, "partition_by"), s.PartitionBy)
+	c.distinct(at(section, name, "sort_by"), s.SortBy)
+	for _, columns := range s.Indexes {
+		if c.distinct(at(section, name, "indexes"), columns); len(columns) == 0 {
+			c.reportf(at(section, name, "indexes"), "an index needs a column")
+		}
+	}
+}

@@ -82,12 +82,16 @@ func (c Condition) where(d sqltext.Dialect) string {
 	return subject + operator + " " + sqltext.Join(c.Value, " AND ", value)
 }
 
+// NamedCriteria returns the named criteria, or nil.
+func (p *Project) NamedCriteria(name string) *Criteria {
+	return find(p.Criteria, name, func(c *Criteria) string { return c.Name })
+}
+
 // ReadyCriteria returns the named criteria, if it may be used.
 func (p *Project) ReadyCriteria(name string) (*Criteria, error) {
-	nameOf := func(c *Criteria) string { return c.Name }
-	switch found := find(p.Criteria, name, nameOf); {
+	switch found := p.NamedCriteria(name); {
 	case found == nil:
-		return nil, Problemf("there is no criteria %q; %s", name, suggest.Hint(name, names(p.Criteria, nameOf)))
+		return nil, Problemf("there is no criteria %q; %s", name, suggest.Hint(name, names(p.Criteria, func(c *Criteria) string { return c.Name })))
 	case found.State == Draft:
 		return nil, Problemf("the criteria %s is a draft, which cannot be used; set its `state: ready`", found.Name)
 	default:
@@ -113,24 +117,6 @@ func (c *checker) criteria(criteria *Criteria) {
 			c.reportf(here, "%q is no operator; %s", condition.Operator, suggest.Hint(condition.Operator, slices.Sorted(maps.Keys(operators))))
 		case wanted >= 0 && len(condition.Value) != wanted, wanted < 0 && len(condition.Value) == 0:
 			c.reportf(here, "condition %d has the wrong number of values for %s", i+1, condition.Operator)
-		}
-	}
-}
-
-// storage checks the options that tables and entities share.
-func (c *checker) storage(section, name string, s *Storage) {
-	s.Refresh = cmp.Or(s.Refresh, Incremental)
-	if s.CriteriaName != "" {
-		var err error
-		if s.Criteria, err = c.ReadyCriteria(s.CriteriaName); err != nil {
-			c.reportf(at(section, name, "criteria"), "%v", err)
-		}
-	}
-	c.distinct(at(section, name, "partition_by"), s.PartitionBy)
-	c.distinct(at(section, name, "sort_by"), s.SortBy)
-	for _, columns := range s.Indexes {
-		if c.distinct(at(section, name, "indexes"), columns); len(columns) == 0 {
-			c.reportf(at(section, name, "indexes"), "an index needs a column")
 		}
 	}
 }

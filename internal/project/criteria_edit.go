@@ -1,16 +1,12 @@
 package project
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/goccy/go-yaml/ast"
 
@@ -22,9 +18,6 @@ const (
 	maxConditions   = 50
 	maxCriteriaSize = 64 << 10
 )
-
-// editing makes this process's edits follow one another.
-var editing sync.Mutex
 
 // Version changes whenever the criteria does. It is "" for nil.
 func (c *Criteria) Version() string {
@@ -78,11 +71,6 @@ func (c Condition) yaml() string {
 		text += ", value: [" + sqltext.List(c.Value, spell) + "]"
 	}
 	return text + "}"
-}
-
-// NamedCriteria returns the named criteria, or nil.
-func (p *Project) NamedCriteria(name string) *Criteria {
-	return find(p.Criteria, name, func(c *Criteria) string { return c.Name })
 }
 
 // UsersOf returns the objects to which a criteria is attached.
@@ -215,57 +203,4 @@ func (p *Project) AttachCriteria(object, criteria string) error {
 		}
 		return nil
 	})
-}
-
-// edit changes the project file as it is now. change makes its change twice, in
-// the text and in an unchecked model, and the text is saved only if it then means just that model.
-func (p *Project) edit(change func(now, wanted *Project, e *editor) error) error {
-	editing.Lock()
-	defer editing.Unlock()
-	text, err := os.ReadFile(p.places.file)
-	if err != nil {
-		return err
-	}
-	now, err := p.reread(text)
-	if err != nil {
-		return fmt.Errorf("mend the project file first: %w", err)
-	}
-	wanted, e := p.blank(), &editor{}
-	if e.document, err = parseDocument(string(text)); err != nil || e.root == nil {
-		return errLayout
-	}
-	_, _ = decode(text, wanted) // it has just been read without a problem
-	if err := cmp.Or(change(now, wanted, e), e.err); err != nil {
-		return err
-	}
-	if problems := wanted.check(); len(problems) > 0 {
-		return problems
-	}
-	if len(e.text) > maxFileSize {
-		return Problemf("the project file would be larger than the limit of 4 MiB")
-	}
-	if got, err := p.reread([]byte(e.text)); err != nil || !bytes.Equal(got.meaning(), wanted.meaning()) {
-		return errLayout
-	}
-	if latest, err := os.ReadFile(p.places.file); err != nil || !bytes.Equal(latest, text) {
-		return Problemf("the project file has just been changed by someone else; try again")
-	}
-	return p.save([]byte(e.text))
-}
-
-func (p *Project) blank() *Project {
-	return &Project{Dir: p.Dir, places: places{file: p.places.file, lines: map[string]int{}}}
-}
-
-// reread is Load for another text of the same file.
-func (p *Project) reread(text []byte) (*Project, error) { return p.blank().read(text) }
-
-// meaning is equal for two projects that differ only in how they are written.
-func (p *Project) meaning() []byte {
-	for _, c := range p.Criteria {
-		c.Conditions = append([]Condition{}, c.Conditions...)
-	}
-	p.Criteria = append([]*Criteria{}, p.Criteria...)
-	encoded, _ := json.Marshal(p) // plain data cannot fail
-	return encoded
 }

@@ -22,6 +22,9 @@ func TestEditsKeepTheRestOfTheFile(t *testing.T) {
 	attach := func(object, name string) func(*Project) error {
 		return func(p *Project) error { return p.AttachCriteria(object, name) }
 	}
+	rename := func(name, to string) func(*Project) error {
+		return func(p *Project) error { return p.RenameObject(name, to) }
+	}
 	remove := func(p *Project) error { return p.RemoveCriteria("c", p.NamedCriteria("c").Version()) }
 	a, b, region := Condition{SQL: "a > 1"}, Condition{Column: "b", Operator: "in", Value: []string{"007", "7"}}, Condition{SQL: "r = '${REGION}'"}
 	const ready, listed = "criteria:\n  c: a > 1\n", "criteria:\n  c:\n    state: draft   # not yet\n    conditions:     # all\n"
@@ -47,12 +50,14 @@ func TestEditsKeepTheRestOfTheFile(t *testing.T) {
 			"entities:\n  e:\n    sql: |\n      select 1 as a\n\n      -- # end\n    criteria: c\n\n" + ready},
 		"windows": {"\ufefftables:\r\n  t: # ours\r\n    file: t.csv\r\ncriteria:\r\n  c: a > 1\r\n", attach("t", "c"),
 			"\ufefftables:\r\n  t: # ours\r\n    file: t.csv\r\n    criteria: c\r\ncriteria:\r\n  c: a > 1\r\n"},
-		"remove":         {ready + table, remove, "criteria:\n" + table},
-		"ready is fixed": {ready, save(Ready, b), "!only a draft"},
-		"in use":         {"tables:\n  t: {file: t.csv, criteria: c}\n" + ready, remove, "!attached to t"},
-		"draft":          {table + listed, attach("t", "c"), "!is a draft"},
-		"shared anchor":  {"tables:\n  t: &same {file: t.csv}\n  u: *same\n" + ready, attach("t", "c"), "!by hand"},
-		"outdated":       {ready, func(p *Project) error { return p.RemoveCriteria("c", "older") }, "!changed meanwhile"},
+		"rename":           {"tables:\r\n  't' : # ours\r\n    file: t.csv\r\n", rename("t", "a b"), "tables:\r\n  \"a b\": # ours\r\n    file: t.csv\r\n"},
+		"rename in a line": {"tables: {t: {file: t.csv}, file: {file: u.csv}}", rename("file", "u"), "tables: {t: {file: t.csv}, u: {file: u.csv}}"},
+		"remove":           {ready + table, remove, "criteria:\n" + table},
+		"ready is fixed":   {ready, save(Ready, b), "!only a draft"},
+		"in use":           {"tables:\n  t: {file: t.csv, criteria: c}\n" + ready, remove, "!attached to t"},
+		"draft":            {table + listed, attach("t", "c"), "!is a draft"},
+		"shared anchor":    {"tables:\n  t: &same {file: t.csv}\n  u: *same\n" + ready, attach("t", "c"), "!by hand"},
+		"outdated":         {ready, func(p *Project) error { return p.RemoveCriteria("c", "older") }, "!changed meanwhile"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), FileName)
