@@ -7,15 +7,6 @@ import (
 	"tidemark/internal/project"
 )
 
-// group is a command that only holds others.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
-		return project.Problemf("`%s` needs a subcommand; see its --help", command.CommandPath())
-	}}
-	command.AddCommand(commands...)
-	return command
-}
-
 func (a *app) archiveCommand() *cobra.Command {
 	return group("archive", "List or clear the keys of deleted rows", a.archiveListCommand(), a.archiveClearCommand())
 }
@@ -31,7 +22,7 @@ func (a *app) archiveListCommand() *cobra.Command {
 			})
 		}),
 	}
-	command.Flags().Var(&format, "format", "table, csv or json")
+	addFormatFlag(command, &format)
 	return command
 }
 

@@ -88,8 +88,8 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVarP(&a.dir, "project", "p", ".", "the project's folder")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "report as JSON")
 	root.AddCommand(a.initCommand(), a.checkCommand(), a.refreshCommand(), a.statusCommand(), a.explainCommand(), a.logCommand(), a.queryCommand(), a.cubeCommand(), a.archiveCommand(),
-		a.verifyCommand(), a.backfillCommand(), a.pruneCommand(), a.resetCommand(), a.renameCommand(), a.dropCommand(), a.captureCommand(), a.publishCommand(), a.serveCommand())
-	root.AddCommand(a.backupCommand(), a.moveCommand(), a.versionCommand())
+		a.verifyCommand(), a.backfillCommand(), a.pruneCommand(), a.resetCommand(), a.renameCommand(), a.dropCommand(), a.captureCommand(), a.publishCommand(), a.serveCommand(),
+		a.backupCommand(), a.moveCommand(), a.versionCommand())
 	a.addCompletions(root)
 	return root
 }
@@ -112,4 +112,13 @@ func userName() string {
 		return current.Username
 	}
 	return fmt.Sprint("uid ", os.Getuid())
+}
+
+// group is a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+		return project.Problemf("`%s` needs a subcommand; see its --help", command.CommandPath())
+	}}
+	command.AddCommand(commands...)
+	return command
 }

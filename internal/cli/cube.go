@@ -46,7 +46,7 @@ func (a *app) cubeCommand() *cobra.Command {
 	}
 	questionFlags(command.Flags(), &question)
 	command.Flags().BoolVar(&explain, "explain", false, "show which stored aggregate would answer, and the statement")
-	command.Flags().Var(&format, "format", "table, csv or json")
+	addFormatFlag(command, &format)
 	return command
 }
 

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/engine"
@@ -20,26 +18,6 @@ func (a *app) queryCommand() *cobra.Command {
 			})
 		}),
 	}
-	command.Flags().Var(&format, "format", "table, csv or json")
+	addFormatFlag(command, &format)
 	return command
-}
-
-// format is how rows are printed.
-type format string
-
-const (
-	formatTable format = "table"
-	formatCSV   format = "csv"
-	formatJSON  format = "json"
-)
-
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return "FORMAT" }
-
-func (f *format) Set(value string) error {
-	switch *f = format(value); *f {
-	case formatTable, formatCSV, formatJSON:
-		return nil
-	}
-	return errors.New("choose table, csv or json")
 }

@@ -40,7 +40,7 @@ func TestFailingOutputHoldsBackNothing(t *testing.T) {
 		t.Errorf("sent %+v", s)
 	}
 	o.equal("t", "id", "k", "v")
-	if s := harness.JSON[[]engine.Status](o.Project, "status", "partitions"); s[0].Status != engine.Fresh || s[0].LastError != "" {
+	if s := harness.JSON[[]engine.Status](o.Project, "status", "partitions"); s[0].Status != engine.Fresh || s[0].LastError != "" || !s[0].Active {
 		t.Errorf("status: %+v", s)
 	}
 	o.Run("publish", "partition").Fails(t, 2, `no output "partition"`, "partitions")

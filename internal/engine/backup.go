@@ -11,9 +11,6 @@ import (
 	"tidemark/internal/project"
 )
 
-// BackupOp writes where its request says, so a server takes it only from the mart's owner.
-var BackupOp = Operation[BackupRequest, BackedUp]{"backup", "Write a consistent copy of the mart", Works, unwatched((*Engine).Backup)}
-
 // BackupRequest names a new file, or a folder for a dated one: one that exists, or a path that ends in a separator.
 type BackupRequest struct {
 	Path string `json:"path"`

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"tidemark/internal/load"
@@ -126,15 +125,6 @@ func (e *Engine) hasSpareCapture(ctx context.Context, name string, shapes map[st
 	}
 	statements, _ := capturer.Install(ctx, load.Captured(e.project, name, nil), true) // a role that may not look installed nothing
 	return len(statements) > 0
-}
-
-// Close lets go of the connections that the sources keep between operations.
-func (e *Engine) Close() {
-	for _, opened := range e.sources.Range {
-		if closer, ok := opened.(io.Closer); ok {
-			_ = closer.Close()
-		}
-	}
 }
 
 // Captures asks the sources how each captured table stands.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -122,4 +123,17 @@ func describeShape(shape source.Shape) string {
 		return fmt.Sprintf("%d columns, no key", len(shape.Columns))
 	}
 	return fmt.Sprintf("%d columns, key (%s)", len(shape.Columns), strings.Join(shape.Key, ", "))
+}
+
+// checkOutputs tries each target against a mart that holds the objects, if only as empty tables.
+func (e *Engine) checkOutputs(ctx context.Context, l *load.Loader) (findings []Finding, problems project.Problems) {
+	for _, o := range e.project.Outputs {
+		_, err := e.output(l, o).Preview(ctx, o.Objects)
+		if found, mendable := errors.AsType[project.Problems](err); mendable {
+			problems = append(problems, found...)
+			continue
+		}
+		findings = append(findings, finding(o.Name, load.OutputKind, "takes "+strings.Join(o.Objects, ", "), err))
+	}
+	return findings, problems
 }

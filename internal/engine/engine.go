@@ -6,30 +6,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 
 	"tidemark/internal/load"
 	"tidemark/internal/mart"
 	"tidemark/internal/plan/graph"
 	"tidemark/internal/project"
-	"tidemark/internal/source"
-	"tidemark/internal/suggest"
 )
-
-// Backends are the sources and marts that a build has.
-type Backends struct {
-	// Databases open a source by its URL's scheme. dir is where a relative path starts.
-	Databases map[string]func(url, dir string) (source.Source, error)
-	// DatabaseFile returns the URL of a file that is a database, or "".
-	DatabaseFile func(path string) string
-	Files        func(root string) source.Source
-	Mart         func(context.Context, mart.Options) (mart.Mart, error)
-	Targets      Targets
-}
 
 // Engine runs operations on one project.
 type Engine struct {
@@ -122,55 +105,6 @@ func (e *Engine) bareLoader(m mart.Mart) *load.Loader {
 		l.Turn = e.shared.turn
 	}
 	return l
-}
-
-// source returns the named source, or the file system for "".
-func (e *Engine) source(name string) (source.Source, error) {
-	if name == "" {
-		return e.backends.Files(e.project.Dir), nil
-	}
-	s := e.project.Source(name)
-	if len(s.Unset) > 0 {
-		return nil, project.Problems{e.project.Problem(project.UnsetMessage(s.Unset), "sources", name)}
-	}
-	if opened, ok := e.sources.Load(name); ok {
-		return opened.(source.Source), nil
-	}
-	opened, err := e.backends.database(s.URL, e.project.Dir)
-	if err != nil {
-		return nil, project.Problems{e.project.Problem(err.Error(), "sources", name)}
-	}
-	kept, _ := e.sources.LoadOrStore(name, opened)
-	return kept.(source.Source), nil
-}
-
-// database never repeats the URL, which may hold a password.
-func (b Backends) database(url, dir string) (source.Source, error) {
-	scheme, rest, _ := strings.Cut(url, ":")
-	if open := b.Databases[strings.ToLower(scheme)]; open != nil {
-		return open(strings.ToLower(scheme)+":"+rest, dir)
-	}
-	if !strings.HasPrefix(rest, "//") {
-		scheme = ""
-	}
-	return nil, fmt.Errorf("the URL does not start with a known kind of database, as postgres://user@host/database does; %s",
-		suggest.Hint(scheme, slices.Sorted(maps.Keys(b.Databases))))
-}
-
-// checkSources reports, before any work, the mistakes in the sources that these objects need.
-func (e *Engine) checkSources(nodes []*graph.Node) error {
-	var problems project.Problems
-	for _, s := range e.project.Sources {
-		if slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.Table != nil && n.Table.Source == s.Name }) {
-			_, err := e.source(s.Name)
-			found, _ := errors.AsType[project.Problems](err)
-			problems = append(problems, found...)
-		}
-	}
-	if len(problems) > 0 {
-		return problems
-	}
-	return nil
 }
 
 // resolve returns the project's spelling of the names, or every name if there are none.

@@ -42,8 +42,6 @@ mart: mart.duckdb
 #     file: sales/*.csv
 `
 
-var urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]+:`)
-
 // Init writes a project file with a table for everything that the source holds.
 func Init(ctx context.Context, r InitRequest, backends Backends) (InitResult, error) {
 	result := InitResult{Path: filepath.Join(r.Dir, project.FileName), Tables: []string{}}
@@ -59,7 +57,7 @@ func Init(ctx context.Context, r InitRequest, backends Backends) (InitResult, er
 		var from *project.Source
 		var tables []project.Table
 		url := backends.DatabaseFile(r.Source)
-		if _, missing := os.Stat(r.Source); url != "" || missing != nil && urlStart.MatchString(r.Source) {
+		if _, missing := os.Stat(r.Source); url != "" || missing != nil && project.IsURL(r.Source) {
 			from, tables, err = discoverDatabase(ctx, cmp.Or(url, r.Source), dir, backends)
 			result.Unset = from.Unset
 		} else {

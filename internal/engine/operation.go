@@ -76,6 +76,9 @@ var (
 	PublishOp  = Operation[PublishRequest, []publish.Report]{"publish", "Bring outputs up to date", Works, unwatched((*Engine).Publish)}
 	CaptureOp  = Operation[CaptureRequest, []CaptureChange]{"capture", "Install or remove change capture", Works, unwatched((*Engine).Capture)}
 
+	// BackupOp writes where its request says, so a server takes it only from the mart's owner.
+	BackupOp = Operation[BackupRequest, BackedUp]{"backup", "Write a consistent copy of the mart", Works, unwatched((*Engine).Backup)}
+
 	ResetOp        = Operation[ObjectRequest, mart.Record]{"reset", "Clear objects' last error and the progress of a backfill", Writes, unwatched((*Engine).Reset)}
 	RenameOp       = Operation[RenameRequest, mart.Record]{"rename", "Rename an object, with its history and position", Writes, unwatched((*Engine).Rename)}
 	DropOp         = Operation[DropRequest, mart.Record]{"drop", "Delete an object's data", Writes, unwatched((*Engine).Drop)}

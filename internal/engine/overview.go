@@ -4,9 +4,6 @@ import (
 	"context"
 
 	"tidemark/internal/load"
-	"tidemark/internal/mart"
-	"tidemark/internal/plan/graph"
-	"tidemark/internal/project"
 )
 
 // Overview gives each object's status as its last refresh found it. It asks no source and no output.
@@ -29,24 +26,4 @@ func (e *Engine) Overview(ctx context.Context, _ Nothing) (statuses []Status, er
 		return nil
 	})
 	return statuses, err
-}
-
-func recordedOutput(o *project.Output, states map[string]mart.State, known map[string]Status) Status {
-	state := states[load.OutputName(o.Name)]
-	s := Status{
-		Name: o.Name, Kind: graph.Kind(load.OutputKind), Status: Fresh, Key: []string{}, Readers: []string{}, Storage: []string{}, Groups: []string{},
-		LastRefresh: state.RefreshedAt, LastError: state.Error, Reason: state.Error,
-	}
-	for _, name := range o.Objects {
-		seen, noted := state.Inputs[name] // only of a target that follows journals
-		waiting := noted && seen != states[name].Version || !noted && states[name].ChangedAt.After(state.RefreshedAt)
-		s.Inputs, s.Rows = append(s.Inputs, Input{name, known[name].Status, states[name].ChangedAt, waiting}), s.Rows+states[name].Rows
-		if waiting || state.Error != "" {
-			s.Status = Stale
-		}
-	}
-	if s.Active = !state.RefreshedAt.IsZero(); !s.Active {
-		s.Status = Unusable
-	}
-	return s
 }

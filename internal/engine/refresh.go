@@ -11,7 +11,6 @@ import (
 	"tidemark/internal/plan/graph"
 	"tidemark/internal/project"
 	"tidemark/internal/publish"
-	"tidemark/internal/source"
 	"tidemark/internal/sqltext"
 )
 
@@ -67,25 +66,6 @@ func (e *Engine) Refresh(ctx context.Context, r RefreshRequest, w Watcher) (reco
 		return err
 	})
 	return record, err
-}
-
-// prepareSources lets the sources of the named tables that are sure to be read connect while the mart opens.
-func (e *Engine) prepareSources(ctx context.Context, names []string) {
-	if e.shared != nil {
-		return
-	}
-	bySource := map[string][]*project.Table{}
-	for _, t := range e.project.Tables {
-		if t.Mode != project.Static && len(t.Gates) == 0 && slices.Contains(names, t.Name) {
-			bySource[t.Source] = append(bySource[t.Source], t)
-		}
-	}
-	for name, tables := range bySource {
-		from, _ := e.source(name) // checkSources reports the error
-		if preparer, ok := from.(source.Preparer); ok {
-			preparer.Prepare(ctx, tables)
-		}
-	}
 }
 
 // commit runs a batch once its objects are free, and then publishes them.

@@ -9,12 +9,6 @@ import (
 	"tidemark/internal/suggest"
 )
 
-func (Mode) choices() []string {
-	return []string{string(Mirror), string(Upsert), string(Append), string(Static)}
-}
-
-func (Refresh) choices() []string { return []string{string(Incremental), string(Full)} }
-
 func (c *checker) table(t *Table) {
 	key := func(name string) []string { return at("tables", t.Name, name) }
 	t.Mode = cmp.Or(t.Mode, Mirror)
@@ -50,7 +44,7 @@ func (c *checker) table(t *Table) {
 
 // localFile refuses a URL, whose password every message about the missing file would show.
 func (c *checker) localFile(path []string, file string) string {
-	if strings.HasPrefix(file[len(urlStart.FindString(file)):], "//") && urlStart.MatchString(file) {
+	if _, rest, _ := strings.Cut(file, ":"); IsURL(file) && strings.HasPrefix(rest, "//") {
 		c.reportf(path, "this is a URL, and files are read from this machine; give a path, or name a database under `sources`")
 	}
 	return c.Path(file)

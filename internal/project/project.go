@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -155,3 +156,9 @@ func names[T any](items []T, nameOf func(T) string) []string {
 	}
 	return all
 }
+
+// urlStart wants two letters, since one and a colon start a path on Windows.
+var urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]+:`)
+
+// IsURL tells a URL from a path.
+func IsURL(text string) bool { return urlStart.MatchString(text) }

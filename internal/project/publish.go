@@ -2,7 +2,6 @@ package project
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -86,9 +85,6 @@ func (p *Project) Output(name string) *Output {
 	return find(p.Outputs, name, func(o *Output) string { return o.Name })
 }
 
-// urlStart wants two letters, since one and a colon start a path on Windows.
-var urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]+:`)
-
 func (c *checker) outputs() {
 	names := &checker{Project: c.Project, taken: map[string]string{}} // an output may be named after an object
 	before := len(c.problems)
@@ -119,7 +115,7 @@ func (c *checker) output(o *Output) {
 	case len(o.To.Unset) > 0:
 	case o.To.Text == "":
 		c.reportf(key("to"), "say where it goes: a database's URL, a folder or a file")
-	case !urlStart.MatchString(o.To.Text):
+	case !IsURL(o.To.Text):
 		c.fileOutput(o)
 	case o.Format != "" || o.manyFiles() || o.For != "":
 		c.reportf(key("to"), "`format`, `partition_by`, `changes` and `for` are for a folder or a file on this machine; remove them, or give a path")

@@ -13,6 +13,10 @@ const (
 	Static Mode = "static" // loaded once
 )
 
+func (Mode) choices() []string {
+	return []string{string(Mirror), string(Upsert), string(Append), string(Static)}
+}
+
 // KeepsRows reports whether rows stay after the source has lost them.
 func (m Mode) KeepsRows() bool { return m == Upsert || m == Append }
 
@@ -107,6 +111,8 @@ const (
 	Incremental Refresh = "incremental"
 	Full        Refresh = "full"
 )
+
+func (Refresh) choices() []string { return []string{string(Incremental), string(Full)} }
 
 // Storage is the options that tables and entities share.
 type Storage struct {

@@ -13,7 +13,7 @@ import (
 // DraftFile writes the text of a new project file. The source's URL is written as
 // it is, so that it may hold ${NAME}; it is nil for a project of files.
 func DraftFile(source *Source, tables []Table) ([]byte, error) {
-	document := yaml.MapSlice{{Key: "mart", Value: "mart.duckdb"}}
+	document := yaml.MapSlice{{Key: "mart", Value: DefaultMart}}
 	if source != nil {
 		document = append(document, yaml.MapItem{Key: "sources", Value: yaml.MapSlice{{Key: source.Name, Value: source.URL}}})
 	}
