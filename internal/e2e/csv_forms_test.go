@@ -47,6 +47,7 @@ func TestCSVOrdinaryFiles(t *testing.T) {
 		"joined files":       {content: with("\n2", "\n\ufeffid,name,amount,day\n2")},
 		"title":              {content: "Sales, March\n\n" + with(",", ";")},
 		"padded title":       {content: "Sales,,,\nExported,2024-01-01,,\n" + cleanCSV},
+		"title and groups":   {content: "Sales,,,\n\nCustomer,,Order,\n" + cleanCSV},
 		"named header":       {"a,b,c,d\n" + cleanCSV, "header: 2"},
 		"comments":           {"# it's \"odd\n" + with("\n2", "\n  #3,x\n2"), "comment: '#'"},
 		"totals":             {cleanCSV + "Total,,1227.25,\n", "totals: skip"},

@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"tidemark/internal/source/filestamp"
 )
@@ -23,25 +20,6 @@ const (
 	grown // its old bytes are still its first
 	rewritten
 )
-
-// forEach works on the items in parallel, and returns the error of the first that has one.
-func forEach[T any](ctx context.Context, items []T, work func(T) error) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	errs := make([]error, len(items))
-	for i, item := range items {
-		group.Go(func() error {
-			if errs[i] = ctx.Err(); errs[i] == nil {
-				errs[i] = work(item)
-			}
-			return errs[i]
-		})
-	}
-	if group.Wait() == nil {
-		return nil
-	}
-	return errs[slices.IndexFunc(errs, func(err error) bool { return err != nil })]
-}
 
 // findChanges lists the table's files and, if asked to, compares them with their marks.
 func (r *read) findChanges(ctx context.Context, compare bool) error {

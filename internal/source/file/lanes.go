@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"tidemark/internal/project"
 	"tidemark/internal/source/file/format"
 )
@@ -88,4 +90,23 @@ func (r *read) inLanes(ctx context.Context, pieces []*piece, work func(context.C
 	}
 	running.Wait()
 	return slices.Concat(lanes...), cmp.Or(context.Cause(all), cmp.Or(errs...))
+}
+
+// forEach works on the items in parallel, and returns the error of the first that has one.
+func forEach[T any](ctx context.Context, items []T, work func(T) error) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	errs := make([]error, len(items))
+	for i, item := range items {
+		group.Go(func() error {
+			if errs[i] = ctx.Err(); errs[i] == nil {
+				errs[i] = work(item)
+			}
+			return errs[i]
+		})
+	}
+	if group.Wait() == nil {
+		return nil
+	}
+	return errs[slices.IndexFunc(errs, func(err error) bool { return err != nil })]
 }

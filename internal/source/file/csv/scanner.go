@@ -21,7 +21,7 @@ var (
 	errMore       = errors.New("the record goes on past the buffer")
 	errOpenQuote  = errors.New("a quote is opened and never closed; close it, and write a quote inside a quoted cell twice")
 	errAfterQuote = errors.New("a quoted cell goes on after its closing quote; write a quote inside a quoted cell twice")
-	errLongRow    = fmt.Errorf("the row is longer than the limit of %d MiB; look for a quote that is never closed", format.MaxRowBytes>>20)
+	errLongRow    = fmt.Errorf("%w; look for a quote that is never closed", format.ErrLongRow)
 	errWideRow    = fmt.Errorf("the row has more cells than the limit of %d; check `delimiter`", format.MaxColumns)
 )
 

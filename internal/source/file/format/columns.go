@@ -79,9 +79,3 @@ func LocateRow(place int64) string {
 	}
 	return fmt.Sprint("row ", place+1)
 }
-
-// ErrLongRow refuses a row past MaxRowBytes.
-var ErrLongRow = fmt.Errorf("the row is longer than the limit of %d MiB", MaxRowBytes>>20)
-
-// ErrWide refuses a file past MaxColumns.
-var ErrWide = fmt.Errorf("the file has more columns than the limit of %d", MaxColumns)

@@ -21,6 +21,12 @@ const (
 	MaxRowBytes = 64 << 20
 )
 
+// ErrLongRow refuses a row past MaxRowBytes.
+var ErrLongRow = fmt.Errorf("the row is longer than the limit of %d MiB", MaxRowBytes>>20)
+
+// ErrWide refuses a file past MaxColumns.
+var ErrWide = fmt.Errorf("the file has more columns than the limit of %d", MaxColumns)
+
 // File is the first Size bytes of a file. It holds no descriptor, since a
 // table may have more files than a process may have open.
 type File struct {

@@ -93,8 +93,12 @@ func (h Header) Check(rows []TopRow, option string) (notes []string, err error) 
 }
 
 func skipTitle(rows []TopRow) int {
-	for i := 1; i < min(len(rows), maxTitleRows+1); i++ {
-		if isHeaderBelowTitle(rows[:i], rows[i:]) {
+	isHeader := func(i int) bool {
+		return i < min(len(rows), maxTitleRows+1) && isHeaderBelowTitle(rows[:i], rows[i:])
+	}
+	for i := 1; i < len(rows); i++ {
+		// Labels over groups of columns pass for names too, but the names below them are fuller.
+		if isHeader(i) && !isHeader(i+1) {
 			return i
 		}
 	}

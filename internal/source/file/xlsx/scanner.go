@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/xuri/excelize/v2"
+
 	"tidemark/internal/source/file/cell"
 	"tidemark/internal/source/file/format"
 )
@@ -31,10 +33,7 @@ func parsePlace(name string) (p place, ok bool) {
 }
 
 func (p place) String() string {
-	letters := ""
-	for n := p.column + 1; n > 0; n = (n - 1) / 26 {
-		letters = string(rune('A'+(n-1)%26)) + letters
-	}
+	letters, _ := excelize.ColumnNumberToName(p.column + 1) // "" for a column that no sheet has
 	return fmt.Sprint(letters, p.row)
 }
 
