@@ -54,13 +54,18 @@ func (e *Engine) Move(ctx context.Context, r MoveRequest) (moved Moved, err erro
 	if err != nil {
 		return moved, err
 	}
+	// Before the commit, after which a `move` that was killed cannot be run again. A mart that holds objects will refuse.
+	held, err := to.States(ctx)
+	if err == nil && len(load.HeldTables(held)) == 0 {
+		moved.CaptureName, err = e.project.KeepCapture(moved.From)
+	}
+	if err != nil {
+		return moved, errors.Join(err, to.Close())
+	}
 	err = to.(mart.Receiver).Receive(ctx, from, load.HeldTables(states), func(table mart.Table, rows int64) {
 		if moved.Tables, moved.Rows = moved.Tables+1, moved.Rows+rows; r.Copied != nil && !table.Hidden() {
 			r.Copied(table.Object, rows)
 		}
 	})
-	if err == nil {
-		moved.CaptureName, err = e.project.KeepCapture(moved.From)
-	}
 	return moved, errors.Join(err, to.Close())
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -11,13 +12,16 @@ import (
 // DefaultMart is the embedded mart's file.
 const DefaultMart = "mart.duckdb"
 
+// mistypedTrino would else be a path, with the password in the name of a folder.
+var mistypedTrino = regexp.MustCompile(`(?i)^\s*trino(:|;|//)`)
+
 // mart tells a path from a URL. The back end reads the rest of a URL.
 func (c *checker) mart() {
 	scheme, rest, isURL := strings.Cut(c.Mart, "://")
 	switch {
 	case isURL && strings.EqualFold(scheme, "trino"):
 		c.MartURL, c.Mart = "trino://"+rest, "mart.trino"
-	case isURL:
+	case isURL, mistypedTrino.MatchString(c.Mart):
 		c.reportf(at("mart"), "the mart is a DuckDB file, such as mart.duckdb, or a trino:// URL")
 	}
 	c.Mart = c.Path(cmp.Or(c.Mart, DefaultMart))
@@ -29,7 +33,8 @@ func (p *Project) MartName() string {
 		return p.Mart
 	}
 	parsed, err := url.Parse(p.MartURL)
-	if err != nil || parsed.User == nil || strings.Contains(parsed.Path, "@") { // no part of it is known to be free of the password
+	byToken := err == nil && parsed.Query().Has("token") && !strings.Contains(p.MartURL, "@")
+	if err != nil || parsed.User == nil && !byToken || strings.Contains(parsed.Path, "@") { // no part of it is known to be free of the password
 		return "trino://"
 	}
 	return strings.ToLower("trino://" + parsed.Host + strings.TrimRight(parsed.Path, "/"))
