@@ -17,7 +17,7 @@ import (
 type Lease struct {
 	Session string    `json:"session"`
 	Host    string    `json:"host"`
-	Space   string    `json:"space"` // in which PID counts, as containers may share a host's name
+	Space   string    `json:"space"` // in which PID counts, as containers and machines may share a name
 	PID     int       `json:"pid"`
 	Writer  bool      `json:"writer"`
 	Since   time.Time `json:"since"`
@@ -40,7 +40,10 @@ func leaseKey(session string) string { return leases + "/" + session + ".json" }
 // NewLease describes a new session of this process. Its name needs no quotes in SQL.
 func NewLease(writer bool) Lease {
 	host, _ := os.Hostname()
-	space, _ := os.Readlink("/proc/self/ns/pid") // Linux alone has them
+	// Linux alone has these. Its first namespace has the same name on every machine.
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	space := namespace + strings.TrimSpace(string(boot))
 	return Lease{Session: "s" + strings.ToLower(rand.Text()[:12]), Host: host, Space: space, PID: os.Getpid(), Writer: writer, Since: time.Now().Truncate(time.Microsecond)}
 }
 

@@ -110,7 +110,7 @@ func (l Ledger) Latest(ctx context.Context) (Entry, error) {
 }
 
 // ErrOvertaken reports that another writer has made an entry.
-var ErrOvertaken = errors.New("another Tidemark has taken the mart over, as this one was silent for too long; run this again")
+var ErrOvertaken = errors.New("another Tidemark has taken the mart over, as this one was silent for too long; run this again, or restart `serve`")
 
 // kept is how many entries stay, for readers that have just listed them.
 const kept = 3
