@@ -120,6 +120,7 @@ func TestTrinoArrangesCompactsAndExpires(t *testing.T) {
 	}
 	harness.Contains(t, c.direct("SHOW CREATE TABLE $.t")[0], "month(day)", "sorted_by = ARRAY['id")
 	c.expectDirect(`SELECT count(*) FROM $."t$snapshots"`, "1")
+	c.expectDirect("SELECT count(*) FROM system.runtime.queries WHERE query LIKE 'ALTER%"+c.place.Schema+"%optimize%'", "1")
 	if left, _ := filepath.Glob(filepath.Join(c.place.Folder, "tables", "*", "data", "*", "*.parquet")); len(left) != 2 {
 		t.Errorf("two partitions have the files %q, of which the table lists %q", left, c.direct(files))
 	}

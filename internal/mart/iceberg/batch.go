@@ -56,6 +56,9 @@ func (b *batch) Accepts(ctx context.Context, query string) error {
 
 // put gives a hidden table a name in the mart.
 func (b *batch) put(ctx context.Context, name mart.Table, t ledger.Table) (err error) {
+	if err := checkName(name); err != nil {
+		return err
+	}
 	t.Name = name
 	b.tables[keyOf(name)], b.changed[keyOf(name)] = t, true
 	_, err = b.local.Replace(ctx, name, mart.NoRows(t.Columns))

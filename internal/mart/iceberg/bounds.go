@@ -105,7 +105,7 @@ func within(ctx context.Context, r mart.Reader, relation, alias string, columns 
 	_, bounds, err := measure(ctx, r, relation, columns)
 	for _, b := range bounds {
 		if !b.nulls {
-			conditions = append(conditions, fmt.Sprintf("%s BETWEEN %s AND %s", sqltext.Column(alias, columns[b.column].Name), b.literal(b.low), b.literal(b.high)))
+			conditions = append(conditions, fmt.Sprintf("%s BETWEEN %s AND %s", storedColumn(alias, columns[b.column]), b.literal(b.low), b.literal(b.high)))
 		}
 	}
 	return conditions, err

@@ -65,7 +65,7 @@ type trialBatch struct {
 
 func (b trialBatch) Create(ctx context.Context, table mart.Table, query string) (int64, error) {
 	columns, err := b.Describe(ctx, query)
-	if err == nil {
+	if err = errors.Join(err, checkName(table)); err == nil {
 		_, err = shapeOf(ctx, b, columns)
 	}
 	if err != nil {
@@ -106,5 +106,5 @@ func (b trialBatch) emptyInTrino(ctx context.Context, t dialect.Table) (string, 
 		return "", err
 	}
 	printed, err := plan.Print(dialect.Options{TimeZone: b.cluster.TimeZone()})
-	return fmt.Sprintf("(SELECT * FROM (%s) AS e(%s))", printed.SQL, sqltext.Columns("", columns)), err
+	return fmt.Sprintf("(SELECT * FROM (%s) AS e(%s))", printed.SQL, storedColumns(columns)), err
 }

@@ -126,6 +126,12 @@ func (m *Mart) persist(ctx context.Context, work func() error) error {
 	}
 }
 
+// refused reports whether Trino ended a statement with an error that will not pass by itself.
+func refused(err error) bool {
+	failure, ok := errors.AsType[*trino.Error](err)
+	return ok && failure.Name != "" && !trino.Transient(err)
+}
+
 // exec runs a statement that does no harm when repeated.
 func (m *Mart) exec(ctx context.Context, format string, args ...any) error {
 	return m.persist(ctx, func() error {
@@ -153,7 +159,13 @@ func (m *Mart) head(ctx context.Context, id string) (snapshot, parent int64, err
 	return snapshot, parent, err
 }
 
-// checkWriter keeps a session that was overtaken away from the tables. Without it nothing would be lost, but direct readers would see its writes.
+// keptRows reports whether a snapshot is known to have only rewritten files, as compaction does.
+func (m *Mart) keptRows(ctx context.Context, id string, snapshot int64) bool {
+	rows, err := m.client.Texts(ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE snapshot_id = %d AND operation = 'replace'", m.current(id, "$snapshots"), snapshot))
+	return err == nil && len(rows) > 0
+}
+
+// checkWriter keeps a session that was overtaken away from the tables, their names and the log.
 func (m *Mart) checkWriter(ctx context.Context) error {
 	if !m.lease.Writer {
 		return errReadOnly
@@ -161,6 +173,8 @@ func (m *Mart) checkWriter(ctx context.Context) error {
 	entry, err := m.ledger.Latest(ctx)
 	if err == nil && entry.Writer != m.lease.Session {
 		return ledger.ErrOvertaken
+	} else if err == nil && m.unsure.Load() && entry.Number > m.latest().Number {
+		return errors.New("a commit that seemed to fail was made after all; run this again, or restart `serve`")
 	}
 	return err
 }

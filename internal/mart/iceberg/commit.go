@@ -13,7 +13,6 @@ import (
 
 	"tidemark/internal/mart"
 	"tidemark/internal/mart/iceberg/ledger"
-	"tidemark/internal/sqltext"
 )
 
 var errReadOnly = errors.New("the mart is open for reading only")
@@ -26,12 +25,17 @@ func (b *batch) Commit(ctx context.Context, states []mart.State, record mart.Rec
 	} else if !m.lease.Writer {
 		return errReadOnly
 	}
-	compacted, err := b.compact(ctx)
+	compacted, err := b.compact(ctx, record)
 	if err != nil {
 		return b.fail(err)
 	}
 	m.committing.Lock()
 	defer m.committing.Unlock()
+	if m.unsettled != nil && len(b.changed) > 0 { // a table can be retired only once its name is known
+		if err := m.settle(ctx); err != nil && !errors.Is(err, errMisnamed) {
+			return b.fail(fmt.Errorf("finish the mart's last commit: %w", err))
+		}
+	}
 	entry := b.applyTo(m.latest())
 	if err := errors.Join(copyStates(states, entry.States), ctx.Err()); err != nil {
 		return b.fail(err)
@@ -123,63 +127,6 @@ func (m *Mart) append(ctx context.Context, entry ledger.Entry, models mart.Batch
 		m.untidy.Store(true)
 	}
 	return nil
-}
-
-// settle brings the names in the users' schema in line with the ledger, and drops retired tables. Each
-// step is repeatable, and is noted before the next, so that a name never stands for either of two tables.
-func (m *Mart) settle(ctx context.Context) error {
-	withdraw := func(t ledger.Table) (string, bool) { return "", t.Public != "" && t.Public != publicName(t.Name) }
-	publish := func(t ledger.Table) (string, bool) { return publicName(t.Name), t.Public != publicName(t.Name) }
-	for _, step := range []func(ledger.Table) (string, bool){withdraw, publish} {
-		if err := m.rename(ctx, step); err != nil {
-			return err
-		}
-	}
-	entry := m.latest().Clone()
-	if len(entry.Retired) == 0 || m.open.Load() > 0 {
-		return nil
-	}
-	if err := inParallel(entry.Retired, func(t ledger.Table) error { return m.destroy(ctx, t.ID) }); err != nil {
-		return err
-	}
-	entry.Retired = nil
-	return m.append(ctx, entry, nil)
-}
-
-// rename moves each table that is due to a public name or, for "", to the hidden schema.
-func (m *Mart) rename(ctx context.Context, step func(ledger.Table) (public string, due bool)) error {
-	entry := m.latest().Clone()
-	var moves [][2]ledger.Table
-	move := func(t ledger.Table) ledger.Table {
-		if public, due := step(t); due {
-			moves = append(moves, [2]ledger.Table{t, {ID: t.ID, Public: public}})
-			t.Public = public
-		}
-		return t
-	}
-	for key, t := range entry.Tables {
-		entry.Tables[key] = move(t)
-	}
-	for i, t := range entry.Retired {
-		entry.Retired[i] = move(t)
-	}
-	if len(moves) == 0 {
-		return nil
-	}
-	name := func(t ledger.Table) string {
-		if t.Public == "" {
-			return m.hidden(t.ID)
-		}
-		return m.publicSchema() + "." + sqltext.Name(t.Public)
-	}
-	err := inParallel(moves, func(move [2]ledger.Table) error {
-		return m.exec(ctx, "ALTER TABLE IF EXISTS %s RENAME TO %s", name(move[0]), name(move[1]))
-	})
-	if err != nil {
-		return err
-	}
-	m.notePlaces(entry, nil)
-	return m.append(ctx, entry, nil)
 }
 
 // inParallel runs a few small statements at a time.

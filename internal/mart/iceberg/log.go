@@ -36,8 +36,8 @@ func (m *Mart) recoverLog(ctx context.Context) error {
 
 // StartRecord implements mart.Log.
 func (m *Mart) StartRecord(ctx context.Context, record *mart.Record) error {
-	if !m.lease.Writer {
-		return errReadOnly
+	if err := m.checkWriter(ctx); err != nil {
+		return err
 	}
 	m.log.Lock()
 	defer m.log.Unlock()

@@ -12,7 +12,6 @@ import (
 
 	"tidemark/internal/mart/iceberg/ledger"
 	"tidemark/internal/sqltext"
-	"tidemark/internal/trino"
 )
 
 // recover clears up after the sessions that ended badly, and finishes the last commit. previous was the writer.
@@ -34,7 +33,12 @@ func (m *Mart) recover(ctx context.Context, previous string) error {
 	if err := inParallel(ended, func(lease ledger.Lease) error { return m.stopStatements(ctx, lease.Session) }); err != nil {
 		return err
 	}
-	if err := errors.Join(m.recoverLog(ctx), m.settle(ctx)); err != nil {
+	if err := m.recoverLog(ctx); err != nil {
+		return err
+	}
+	if err := m.settle(ctx); errors.Is(err, errMisnamed) {
+		m.unsettled = err
+	} else if err != nil {
 		return fmt.Errorf("finish the mart's last commit: %w", err)
 	}
 	if slices.ContainsFunc(ended, func(lease ledger.Lease) bool { return lease.Writer }) {
@@ -45,9 +49,10 @@ func (m *Mart) recover(ctx context.Context, previous string) error {
 	return inParallel(ended, func(lease ledger.Lease) error { return m.sweep(ctx, lease.Session) })
 }
 
-// undo passes over a table that somebody has dropped, so that its object can be dropped too.
+// undo passes over a table that another program has dropped or expired, so that the others
+// can be refreshed and its object dropped. The table's own next write reports the fault.
 func (m *Mart) undo(ctx context.Context, t ledger.Table) error {
-	if err := m.restore(ctx, t); !trino.Named(err, "TABLE_NOT_FOUND") {
+	if err := m.restore(ctx, t); !refused(err) {
 		return err
 	}
 	return nil

@@ -24,6 +24,9 @@ type shape struct {
 
 // shapeOf refuses the types that Iceberg cannot hold.
 func shapeOf(ctx context.Context, r mart.Reader, columns schema.Columns) (*shape, error) {
+	if err := checkColumnNames(columns); err != nil {
+		return nil, err
+	}
 	plan, err := planOf(ctx, r, mart.NoRows(columns))
 	if err != nil {
 		return nil, err

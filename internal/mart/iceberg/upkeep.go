@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"tidemark/internal/mart"
@@ -55,7 +56,8 @@ func (*batch) SetIndexes(context.Context, mart.Table, [][]string) error { return
 const smallFile = "4MB"
 
 // compact rewrites the tables that have been written often enough since the last time, and returns their ids.
-func (b *batch) compact(ctx context.Context) (ids []string, err error) {
+// Where Trino refuses, as with too many partitions, the rows are right all the same, so the record only gets a note.
+func (b *batch) compact(ctx context.Context, record mart.Record) (ids []string, err error) {
 	for key := range b.changed {
 		if b.tables[key].Writes < b.mart.compactAfter {
 			continue
@@ -63,8 +65,12 @@ func (b *batch) compact(ctx context.Context) (ids []string, err error) {
 		_, err := b.write(ctx, b.tables[key].Name, func(target string) (string, error) {
 			return fmt.Sprintf("ALTER TABLE %s EXECUTE optimize(file_size_threshold => '%s')", target, smallFile), nil
 		})
-		if err != nil {
+		if err != nil && !refused(err) {
 			return nil, fmt.Errorf("compact %s: %w", key, err)
+		} else if err != nil && len(record.Objects) > 0 {
+			at := slices.IndexFunc(record.Objects, func(l mart.Load) bool { return strings.EqualFold(l.Name, b.tables[key].Name.Object) })
+			load := &record.Objects[max(at, 0)]
+			load.Notes = append(load.Notes, fmt.Sprintf("%s could not be compacted, and grows slower to read: %v", key, err))
 		}
 		b.update(key, func(t *ledger.Table) { t.Writes, ids = 0, append(ids, t.ID) })
 	}

@@ -243,7 +243,7 @@ func (w *workspace) create(ctx context.Context, q *query, layout schema.Layout) 
 		t.ID = m.newID()
 		w.made = append(w.made, t.ID)
 		t.Rows, err = m.client.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s) WITH (format = 'PARQUET', format_version = 2, location = %s, %s) AS %s",
-			m.hidden(t.ID), sqltext.Columns("", t.Columns), sqltext.String(m.ledger.URL(folderOf(t.ID))), properties(layout), printed.SQL))
+			m.hidden(t.ID), storedColumns(t.Columns), sqltext.String(m.ledger.URL(folderOf(t.ID))), properties(layout), printed.SQL))
 		return m.mayGoOn(err)
 	})
 	return t, err

@@ -50,7 +50,7 @@ func (b *batch) write(ctx context.Context, table mart.Table, statement func(targ
 			return 0, err
 		}
 		// A statement that changes no row may make no snapshot, so the one found may be another's.
-		if snapshot == t.Snapshot || parent == t.Snapshot && (rows > 0 || restored > 0) {
+		if snapshot == t.Snapshot && rows == 0 || parent == t.Snapshot && (rows > 0 || restored > 0 || m.keptRows(ctx, t.ID, snapshot)) {
 			b.update(keyOf(table), func(t *ledger.Table) { t.Snapshot, t.Writes = snapshot, t.Writes+1 })
 			return rows, nil
 		}
@@ -109,7 +109,7 @@ func (b *batch) merge(ctx context.Context, table mart.Table, e edit) (int64, err
 	on := []string{weight + " < 0"}
 	for i, c := range e.on {
 		at := columns.Index(c.Name)
-		on = append(on, same(sqltext.Column("t", c.Name), fmt.Sprint("s.c", at), columns[at].Type, e.match.Nullable(i), e.identical))
+		on = append(on, same(storedColumn("t", c), fmt.Sprint("s.c", at), columns[at].Type, e.match.Nullable(i), e.identical))
 	}
 	if len(q.remote) == 0 {
 		near, err := within(ctx, b.near, fmt.Sprintf("(%s) WHERE %s < 0", q.sql, mart.Weight), "t", columns.Pick(e.on.Names()...))
