@@ -35,7 +35,7 @@ func (pg *postgres) mirrors(schema string, tables []string) benchProject {
 func (b *bench) tpcds() {
 	folder := filepath.Join(b.dir, fmt.Sprintf("tpcds-%g", b.scale))
 	if _, err := os.Stat(folder); err != nil {
-		duck("CALL dsdgen(sf = %g); EXPORT DATABASE %s (FORMAT csv)", b.scale/4, sqltext.String(folder))
+		duck("CALL dsdgen(sf = %g); EXPORT DATABASE %s (FORMAT csv)", max(b.scale/4, 0.0625), sqltext.String(folder)) // it crashes at a tiny scale
 	}
 	pg := b.pg()
 	pg.exec("BEGIN; CREATE SCHEMA ds; SET LOCAL search_path = ds; %s", must(os.ReadFile(filepath.Join(folder, "schema.sql"))))
