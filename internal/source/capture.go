@@ -32,6 +32,14 @@ type Capture struct {
 	Tables []Captured
 }
 
+// Definitions returns the tables without their positions.
+func (c Capture) Definitions() (tables []*project.Table) {
+	for _, t := range c.Tables {
+		tables = append(tables, t.Table)
+	}
+	return tables
+}
+
 // Captured is a table that sets `capture`.
 type Captured struct {
 	*project.Table
@@ -49,3 +57,15 @@ type CaptureState struct {
 	// RetainedBytes is the log, or the change table, that the source keeps for it.
 	RetainedBytes int64 `json:"retained_bytes"`
 }
+
+// Unfit is why the captured changes cannot serve a read, which then finds them another way.
+type Unfit string
+
+func (u Unfit) Error() string { return string(u) }
+
+// What every database says of its capture in the same words.
+const (
+	RunInstall  = "run `tidemark capture install`"
+	Starting    = Unfit("it is only starting, and may lack some changes since the last read")
+	SwitchedOff = "capture is switched off, but the source goes on keeping changes; " + RunInstall + " to drop what is no longer needed"
+)

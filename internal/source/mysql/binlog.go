@@ -111,7 +111,7 @@ func (byLog) inspect(ctx context.Context, c capture) ([]source.CaptureState, err
 	var files [][]string
 	if err == nil && setup.end.File != "" {
 		// Only trying shows the right to replicate, which may come through a role.
-		if _, err = c.database.readLog(ctx, c.session, setup.end, setup.end, &logScan{}); errors.Is(err, unfit(c.session.logDenied())) {
+		if _, err = c.database.readLog(ctx, c.session, setup.end, setup.end, &logScan{}); errors.Is(err, source.Unfit(c.session.logDenied())) {
 			setup.problems, err = append(setup.problems, err.Error()), nil
 		}
 		if err == nil {
@@ -147,9 +147,9 @@ func (byLog) inspect(ctx context.Context, c capture) ([]source.CaptureState, err
 	return states, nil
 }
 
-const logGap = unfit("the binary log no longer has the changes since the last read; keep it for longer than the time between refreshes, with binlog_expire_logs_seconds")
+const logGap = source.Unfit("the binary log no longer has the changes since the last read; keep it for longer than the time between refreshes, with binlog_expire_logs_seconds")
 
-// readLog is binlog.Read on a connection of its own. Whatever keeps it from reading is an unfit.
+// readLog is binlog.Read on a connection of its own. Whatever keeps it from reading is a source.Unfit.
 func (d *database) readLog(ctx context.Context, s *session, from, to binlog.Position, h binlog.Handler) (at binlog.Position, err error) {
 	encryption, err := d.encryption(ctx, s)
 	if err != nil {
@@ -178,11 +178,11 @@ func (d *database) readLog(ctx context.Context, s *session, from, to binlog.Posi
 		return at, ctx.Err()
 	case refusal == nil:
 	case refusal.Code == protocol.ER_SPECIFIC_ACCESS_DENIED_ERROR, refusal.Code == codeBadLogin:
-		return at, unfit(s.logDenied())
+		return at, source.Unfit(s.logDenied())
 	case refusal.Code == protocol.ER_MASTER_FATAL_ERROR_READING_BINLOG && strings.Contains(refusal.Message, "find first log file"):
 		return at, logGap
 	}
-	return at, unfit(fmt.Sprintf("the binary log could not be read (%v)", err))
+	return at, source.Unfit(fmt.Sprintf("the binary log could not be read (%v)", err))
 }
 
 // encryption returns what the driver made of the URL's settings for a session, or nil for none.

@@ -131,7 +131,7 @@ const wasReset = "the binary log was reset, or may have been"
 
 func (f *logFollower) mark(_ context.Context, r *read) (json.RawMessage, error) {
 	if f.problems != nil {
-		return nil, unfit(strings.Join(f.problems, ". Also, "))
+		return nil, source.Unfit(strings.Join(f.problems, ". Also, "))
 	}
 	mark := f.now
 	mark.Definition = r.table.relation.definition()
@@ -145,13 +145,13 @@ func (f *logFollower) follow(ctx context.Context, r *read, encoded json.RawMessa
 	var since logMark
 	switch err := json.Unmarshal(encoded, &since); {
 	case err != nil:
-		return starting
+		return source.Starting
 	case !f.now.Life.continues(since.Life):
-		return unfit("the server was restarted, restored or replaced")
+		return source.Unfit("the server was restarted, restored or replaced")
 	case since.Resets != f.now.Resets, since.From.After(f.now.Until):
-		return unfit(wasReset)
+		return source.Unfit(wasReset)
 	case since.From.File == "":
-		return unfit("commits or XA transactions were under way at the last read, which left its place in the binary log unknown")
+		return source.Unfit("commits or XA transactions were under way at the last read, which left its place in the binary log unknown")
 	}
 	changes, err := f.feed(ctx, r, since)
 	if err != nil {

@@ -12,11 +12,12 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
+	"tidemark/internal/source"
 	"tidemark/internal/source/change"
 	"tidemark/internal/source/mysql/binlog"
 )
 
-const altered = unfit("the table was altered or replaced")
+const altered = source.Unfit("the table was altered or replaced")
 
 // What happened to a row.
 const (
@@ -39,7 +40,7 @@ type logFeed struct {
 	keyed    bool
 
 	spool     change.Spool // of what happened, and an image of literals
-	gap       unfit        // why these are not all
+	gap       source.Unfit // why these are not all
 	changes   int64
 	truncated bool
 	removed   bool // some rows were, or may have been
@@ -87,7 +88,7 @@ func (f *logFollower) feed(ctx context.Context, r *read, since logMark) (*logFee
 	}
 	changes := scan.feeds[r.Name]
 	if scan.err == nil && (changes == nil || !slices.Equal(changes.names, r.table.imaged())) {
-		return nil, unfit("other columns were asked for")
+		return nil, source.Unfit("other columns were asked for")
 	}
 	return changes, scan.err
 }
@@ -106,7 +107,7 @@ func (f *logFollower) run(ctx context.Context, scan *logScan) error {
 	reached, err := s.database.readLog(ctx, s.session, scan.since.From, f.now.Until, scan)
 	// What the server does not send yet, it has not committed either.
 	if err == nil && f.now.From.After(reached) {
-		return unfit("the binary log ends sooner than the server says")
+		return source.Unfit("the binary log ends sooner than the server says")
 	}
 	return err
 }
@@ -114,7 +115,7 @@ func (f *logFollower) run(ctx context.Context, scan *logScan) error {
 func (s *logScan) add(ctx context.Context, session *session, t *table) (err error) {
 	f := &logFeed{relation: t.relation, names: t.imaged(), keyed: len(t.Shape.Key) > 0}
 	if f.loggedTable, err = session.describeLogged(ctx, t.relation); err != nil {
-		if f.gap, _ = errors.AsType[unfit](err); f.gap == "" {
+		if f.gap, _ = errors.AsType[source.Unfit](err); f.gap == "" {
 			return err
 		}
 	}
@@ -136,7 +137,7 @@ func (s *logScan) add(ctx context.Context, session *session, t *table) (err erro
 	return nil
 }
 
-func (f *logFeed) miss(why unfit) { f.gap = cmp.Or(f.gap, why) }
+func (f *logFeed) miss(why source.Unfit) { f.gap = cmp.Or(f.gap, why) }
 
 func (s *logScan) is(r *relation, schema, table string) bool {
 	return r.schema == schema && r.name == table || s.foldsCase && tableID(r.schema, r.name) == tableID(schema, table)
@@ -203,7 +204,7 @@ func (s *logScan) Rows(e *replication.RowsEvent, at binlog.Position) error {
 		for _, a := range f.ancestors {
 			if tableID(a.Schema, a.Table) == id && a.cascades(e) {
 				f.removed = f.removed || e.Type() == replication.EnumRowsEventTypeDelete
-				f.miss(unfit("a change to " + table + " may have cascaded to it, and cascades are not logged"))
+				f.miss(source.Unfit("a change to " + table + " may have cascaded to it, and cascades are not logged"))
 			}
 		}
 		if !s.is(f.relation, schema, table) {
@@ -276,11 +277,11 @@ func (s *logScan) image(to change.Image, f *logFeed, e *replication.RowsEvent, r
 			from = before
 		}
 		if slices.Contains(e.SkippedColumns[from], at) {
-			f.miss(unfit(fmt.Sprintf("the binary log lacks the column %q of some rows; it needs binlog_row_image = 'FULL'", c.Name)))
+			f.miss(source.Unfit(fmt.Sprintf("the binary log lacks the column %q of some rows; it needs binlog_row_image = 'FULL'", c.Name)))
 		}
 		var ok bool
 		if s.literal, ok = c.Literal(s.literal[:0], e.Rows[from][at], f.keyed); !ok {
-			f.miss(unfit(fmt.Sprintf("a logged value of %q, such as a NULL in a key or JSON in a table with none, cannot identify its row; a primary key can", c.Name)))
+			f.miss(source.Unfit(fmt.Sprintf("a logged value of %q, such as a NULL in a key or JSON in a table with none, cannot identify its row; a primary key can", c.Name)))
 		}
 		to = to.With(s.literal)
 	}

@@ -31,7 +31,7 @@ func (r *read) stageLogged(ctx context.Context, f *logFeed) error {
 		return r.Whole(ctx, "the binary log shows that a large part of it changed")
 	}
 	if f.truncated && !appended {
-		return unfit("the table was truncated")
+		return source.Unfit("the table was truncated")
 	}
 	// A key weighs 1 where it may have left, and a row as many copies as were added.
 	weights := map[byte]int64{logInsert: 1, logAfter: 1, logDelete: -1, logBefore: -1}
@@ -58,7 +58,7 @@ func (r *read) stageLogged(ctx context.Context, f *logFeed) error {
 	case f.keyed:
 		return r.stageLoggedKeys(ctx, f, &net, changes)
 	case changes > 0 && r.Where != "":
-		return unfit("it has no key, so only the table can show which of the changed rows meet its condition")
+		return source.Unfit("it has no key, so only the table can show which of the changed rows meet its condition")
 	}
 	err = r.Begin(ctx, source.Plan{Extent: source.Added, Method: string(project.ByLog), Statement: r.Select(r.Fields, "/* the row was captured */"),
 		Reason: "The binary log holds the rows that were added and removed, which are netted."})
@@ -79,9 +79,9 @@ func (r *read) stageLogged(ctx context.Context, f *logFeed) error {
 func (r *read) stageLoggedKeys(ctx context.Context, f *logFeed, keys *change.Net, changes int) error {
 	switch {
 	case changes > 0 && r.table.mergesKeys():
-		return unfit(sqlread.MergedKeys)
+		return source.Unfit(sqlread.MergedKeys)
 	case changes > listedImages && !r.Shape.Unique:
-		return unfit("many rows changed, and no index proves the key unique")
+		return source.Unfit("many rows changed, and no index proves the key unique")
 	}
 	err := r.Begin(ctx, source.Plan{Extent: source.Changed, Method: string(project.ByLog), Statement: r.Select(r.Fields, "/* the key is among those captured */"),
 		Reason: "The binary log names the keys that changed, and their rows are fetched from the snapshot."})
@@ -147,7 +147,7 @@ func (r *read) convertLogged(ctx context.Context, f *logFeed, images *change.Net
 		err = stream.Close(err)
 	}
 	if _, misfit := errors.AsType[*sqlread.MisfitError](err); misfit { // its row may be gone
-		return unfit("a logged value does not fit its column")
+		return source.Unfit("a logged value does not fit its column")
 	}
 	return err
 }
@@ -160,7 +160,7 @@ func (r *read) selectLogged(ctx context.Context, statement string, stream *sqlre
 		return staging
 	})
 	if err != nil && staging == nil && !fatal(ctx, err) {
-		return unfit("the server refused the logged values (" + err.Error() + ")")
+		return source.Unfit("the server refused the logged values (" + err.Error() + ")")
 	}
 	return err
 }

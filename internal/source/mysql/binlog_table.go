@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tidemark/internal/source"
 	"tidemark/internal/source/mysql/binlog"
 	"tidemark/internal/source/sqlread"
 	"tidemark/internal/sqltext"
@@ -24,7 +25,7 @@ type ancestor struct {
 	referenced []int // the positions of Columns
 }
 
-// describeLogged returns an unfit for a table that the log cannot serve.
+// describeLogged returns a source.Unfit for a table that the log cannot serve.
 func (s *session) describeLogged(ctx context.Context, r *relation) (t loggedTable, err error) {
 	const instead = "; use `capture: trigger`, or remove `capture` to have it compared"
 	definition, err := s.showCreate(ctx, r.schema, r.name)
@@ -35,11 +36,11 @@ func (s *session) describeLogged(ctx context.Context, r *relation) (t loggedTabl
 		return t, err
 	}
 	if strings.Contains(definition, " WITH SYSTEM VERSIONING") {
-		return t, unfit("the binary log mixes a system-versioned table's rows with their history" + instead)
+		return t, source.Unfit("the binary log mixes a system-versioned table's rows with their history" + instead)
 	}
 	// A comment marks a compressed column, or a time in the format of before MariaDB 10.1.
 	if at := slices.IndexFunc(t.columns, func(c binlog.Column) bool { return strings.HasSuffix(c.Type, "*/") }); at >= 0 {
-		return t, unfit(fmt.Sprintf("the column %q, of the type %s, cannot be read from the binary log%s", t.columns[at].Name, t.columns[at].Type, instead))
+		return t, source.Unfit(fmt.Sprintf("the column %q, of the type %s, cannot be read from the binary log%s", t.columns[at].Name, t.columns[at].Type, instead))
 	}
 	seen := map[string]bool{sqlread.Name(r.schema, r.name): true}
 	for queue := binlog.Cascades(r.schema, definition); len(queue) > 0; queue = queue[1:] {
@@ -71,7 +72,7 @@ func (s *session) showCreate(ctx context.Context, schema, table string) (string,
 	if fatal(ctx, err) {
 		return "", err
 	} else if err != nil {
-		return "", unfit(fmt.Sprintf("the foreign keys of %s cannot be seen, and their cascades are not logged; run: GRANT SELECT ON %[1]s TO %s", name, s.account))
+		return "", source.Unfit(fmt.Sprintf("the foreign keys of %s cannot be seen, and their cascades are not logged; run: GRANT SELECT ON %[1]s TO %s", name, s.account))
 	}
 	return row[1], nil
 }

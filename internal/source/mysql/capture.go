@@ -11,7 +11,6 @@ import (
 
 	"tidemark/internal/project"
 	"tidemark/internal/source"
-	"tidemark/internal/source/trigger"
 )
 
 // methods are the ways to capture. Each is given only its own tables.
@@ -31,9 +30,9 @@ type method interface {
 type follower interface {
 	// begun is called once the snapshot holds its tables.
 	begun(ctx context.Context) error
-	// mark returns where capture goes on after a read by any method, or an unfit if it does not work.
+	// mark returns where capture goes on after a read by any method, or a source.Unfit if it does not work.
 	mark(ctx context.Context, r *read) (json.RawMessage, error)
-	// follow stages the changes since a mark, or returns an unfit. It may replace r.next.Mark.
+	// follow stages the changes since a mark, or returns a source.Unfit. It may replace r.next.Mark.
 	follow(ctx context.Context, r *read, since json.RawMessage) error
 	close()
 }
@@ -61,22 +60,15 @@ func markOf(t source.Captured) json.RawMessage {
 	return p.Capture.Mark
 }
 
-// unfit is why captured changes cannot serve a read, which then finds them another way.
-type unfit string
-
-func (u unfit) Error() string { return string(u) }
-
-const starting = unfit("it is only starting, and may lack some changes since the last read")
-
 // uncapturable says why no method can capture a relation, or is nil.
 func (r *relation) uncapturable() error {
 	switch {
 	case r.err != nil:
 		return r.err
 	case r.engine == "":
-		return unfit("a view cannot be captured; capture the tables that it reads and make it an entity, or remove `capture` to have it compared")
+		return source.Unfit("a view cannot be captured; capture the tables that it reads and make it an entity, or remove `capture` to have it compared")
 	case !r.transactional():
-		return unfit("the engine " + r.engine + " has no transactions; convert the table to InnoDB, or remove `capture` to have it compared")
+		return source.Unfit("the engine " + r.engine + " has no transactions; convert the table to InnoDB, or remove `capture` to have it compared")
 	}
 	return nil
 }
@@ -88,13 +80,7 @@ func (d *database) eachMethod(ctx context.Context, all source.Capture, work func
 		return err
 	}
 	defer s.close()
-	var tables []*project.Table
-	for _, t := range all.Tables {
-		if tables = append(tables, t.Table); methods[t.Capture] == nil {
-			return fmt.Errorf("MySQL has no capture by %s", t.Capture)
-		}
-	}
-	relations, err := s.inspect(ctx, d.config.DBName, tables)
+	relations, err := s.inspect(ctx, d.config.DBName, all.Definitions())
 	if err != nil {
 		return err
 	}
@@ -167,14 +153,14 @@ func (s *snapshot) watch(ctx context.Context, tables []*project.Table) error {
 // did. Either way it leaves the mark from which the next read can.
 func (r *read) byCapture(ctx context.Context) (done bool, err error) {
 	if r.previous.Method == project.ByTrigger && r.Capture != project.ByTrigger {
-		r.note(trigger.SwitchedOff)
+		r.note(source.SwitchedOff)
 	}
 	if r.Capture == "" {
 		return false, nil
 	}
 	f := r.snapshot.followers[r.Capture]
 	if err = r.table.relation.uncapturable(); err == nil && f == nil {
-		err = unfit("it is not available for this table")
+		err = source.Unfit("it is not available for this table")
 	} else if err == nil {
 		r.next.Method = r.Capture
 		r.next.Mark, err = f.mark(ctx, r)
@@ -185,13 +171,13 @@ func (r *read) byCapture(ctx context.Context) (done bool, err error) {
 	case r.Request.Compare, r.Request.WhyWhole(r.Shape) != "":
 		return false, nil
 	case r.table.unsteady != "":
-		err = unfit(r.table.unsteady)
+		err = source.Unfit(r.table.unsteady)
 	case r.previous.Method != r.Capture || r.previous.Mark == nil:
-		when, err = " this time", starting
+		when, err = " this time", source.Starting
 	default:
 		when, err = " this time", f.follow(ctx, r, r.previous.Mark)
 	}
-	if why, ok := errors.AsType[unfit](err); ok {
+	if why, ok := errors.AsType[source.Unfit](err); ok {
 		r.note(fmt.Sprintf("read without capture%s, because %s", when, why))
 		return false, nil
 	}

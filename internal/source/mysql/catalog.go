@@ -51,12 +51,12 @@ func (r *relation) attribute(name string) (attribute, bool) {
 
 // enforcedKey returns the columns of a unique index within the wanted key, or else the primary key.
 func (r *relation) enforcedKey(wanted []string) []string {
-	unfit := func(name string) bool {
+	unsuited := func(name string) bool {
 		a, found := r.attribute(name)
 		return !found || a.nullable || !slices.ContainsFunc(wanted, func(key string) bool { return strings.EqualFold(key, name) })
 	}
 	for _, index := range slices.Sorted(maps.Keys(r.uniqueKeys)) {
-		if !slices.ContainsFunc(r.uniqueKeys[index], unfit) {
+		if !slices.ContainsFunc(r.uniqueKeys[index], unsuited) {
 			return r.uniqueKeys[index]
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -77,7 +76,7 @@ func (f *triggered) mark(ctx context.Context, r *read) (json.RawMessage, error) 
 	}
 	g := f.setup.sets[slices.IndexFunc(f.tables, func(t *project.Table) bool { return t.Name == r.Name })]
 	if fault := g.Fault(); fault != "" {
-		return nil, unfit(fault)
+		return nil, source.Unfit(fault)
 	}
 	s, relation := f.snapshot.session, r.table.relation
 	created, err := sqlread.First(ctx, s, "SHOW CREATE TABLE "+sqlread.Name(relation.schema, relation.name))
@@ -117,13 +116,10 @@ func triggerMark(text json.RawMessage) (m trigger.Mark) {
 
 func (f *triggered) follow(ctx context.Context, r *read, _ json.RawMessage) error {
 	if f.blind != "" {
-		return unfit(f.blind)
+		return source.Unfit(f.blind)
 	}
 	err := f.feed.Follow(ctx)
 	r.witnessed = f.feed.Witnessed
-	if why, ok := errors.AsType[trigger.Unfit](err); ok {
-		return unfit(why)
-	}
 	return err
 }
 

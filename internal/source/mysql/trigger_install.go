@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/internal/project"
 	"tidemark/internal/source"
 	"tidemark/internal/source/sqlread"
 	"tidemark/internal/source/trigger"
@@ -55,11 +54,7 @@ func (d *database) administer(ctx context.Context, statements []string) ([]strin
 }
 
 func (c capture) findTriggers(ctx context.Context) (*triggerSetup, error) {
-	var tables []*project.Table
-	for _, t := range c.Tables {
-		tables = append(tables, t.Table)
-	}
-	return c.session.findTriggers(ctx, trigger.Prefix(c.Name, c.database.config.DBName), []string{""}, tables, c.relations)
+	return c.session.findTriggers(ctx, trigger.Prefix(c.Name, c.database.config.DBName), []string{""}, c.Definitions(), c.relations)
 }
 
 func (byTrigger) install(ctx context.Context, c capture, dryRun bool) ([]string, error) {

@@ -14,8 +14,6 @@ import (
 	"tidemark/internal/source/change"
 )
 
-const runInstall = "run `tidemark capture install`"
-
 // installation is how a table's capture stands in the catalog.
 type installation struct {
 	problem  string // why it records nothing, with the remedy
@@ -104,17 +102,12 @@ func membersOf(tables []*table) (members []member) {
 	return members
 }
 
-// unfit is why the captured changes cannot serve a read, which then finds them another way.
-type unfit string
-
-func (u unfit) Error() string { return string(u) }
-
 // byCapture reads the captured changes if that is exact, and reports whether it
 // did. Either way it leaves the mark from which the next read can.
 func (r *read) byCapture(ctx context.Context) (done bool, err error) {
 	if r.Capture == "" {
 		if r.previous.Capture != nil {
-			r.note("capture is switched off, but the source goes on keeping changes; " + runInstall + " to drop what is no longer needed")
+			r.note(source.SwitchedOff)
 		}
 		return false, nil
 	}
@@ -135,7 +128,7 @@ func (r *read) byCapture(ctx context.Context) (done bool, err error) {
 	_, misfit := errors.AsType[*misfitError](err)
 	_, refused := errors.AsType[serverError](err)
 	_, passing := errors.AsType[source.Transient](err)
-	if _, expected := errors.AsType[unfit](err); passing || !expected && !refused && !misfit {
+	if _, expected := errors.AsType[source.Unfit](err); passing || !expected && !refused && !misfit {
 		return true, err
 	}
 	if !misfit && !r.witnessed { // the other method meets a misfit again, unless its row is gone
@@ -173,17 +166,17 @@ func (r *read) continuity() error {
 	altered := func(m member) bool { return r.previous.Members[m.OID].Layout != m.Layout }
 	switch {
 	case r.drift.doubt() != "":
-		return unfit(r.drift.doubt())
+		return source.Unfit(r.drift.doubt())
 	case r.filter.unsteady != "":
-		return unfit(r.filter.unsteady)
+		return source.Unfit(r.filter.unsteady)
 	case was == nil || was.Method != r.Capture || was.Stamp == "" || len(was.Waiting) > 0:
-		return unfit("it is only starting, and may lack some changes since the last read")
+		return source.Starting
 	case r.drift.attached != nil || len(r.previous.Members) != len(r.relation.Members):
-		return unfit("partitions were attached or detached")
+		return source.Unfit("partitions were attached or detached")
 	case was.Stamp != r.installed.stamp:
-		return unfit("it was disabled, changed or installed anew, and may have missed changes")
+		return source.Unfit("it was disabled, changed or installed anew, and may have missed changes")
 	case slices.ContainsFunc(r.relation.Members, altered):
-		return unfit("the table was altered")
+		return source.Unfit("the table was altered")
 	}
 	return nil
 }

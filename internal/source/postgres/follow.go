@@ -36,16 +36,16 @@ func (r *read) follow(ctx context.Context, f *feed) error {
 	appended := r.Mode == project.Append && len(r.key) == 0
 	switch {
 	case counts[opUnknown] > 0:
-		return unfit("some changes lack the columns that identify their rows; " + runInstall + " if this repeats")
+		return source.Unfit("some changes lack the columns that identify their rows; " + source.RunInstall + " if this repeats")
 	case appended && r.Where != "" && counts[opAfter] > 0:
-		return unfit("an update may have brought rows within its condition")
+		return source.Unfit("an update may have brought rows within its condition")
 	case appended:
 		return r.followInserts(ctx, f, counts[opDelete]+counts[opTruncate] > 0 || r.drift.rewritten != nil)
 	case counts[opTruncate] > 0:
 		r.witnessed = true
-		return unfit("the table was truncated")
+		return source.Unfit("the table was truncated")
 	case r.Capture == project.ByTrigger && r.relation.hasHeirs() && r.drift.rewritten != nil:
-		return unfit("a partition was truncated or rewritten")
+		return source.Unfit("a partition was truncated or rewritten")
 	case len(r.key) == 0:
 		return r.followRows(ctx, f, map[byte]int64{opInsert: 1, opAfter: 1, opDelete: -1, opBefore: -1})
 	}
@@ -64,7 +64,7 @@ func (r *read) beginCaptured(ctx context.Context, extent source.Extent, how, con
 func (r *read) followKeys(ctx context.Context, f *feed, changes int64) error {
 	scan := changes > chunkImages && (!r.unique || changes > r.estimatedRows()/rowsPerLookup)
 	if scan && !r.unique {
-		return unfit("many rows changed, and no index proves the key unique")
+		return source.Unfit("many rows changed, and no index proves the key unique")
 	}
 	span, err := r.denseSpan(ctx, f, changes)
 	if err != nil {
@@ -165,10 +165,10 @@ func (r *read) fetch(ctx context.Context, f *feed, keys *change.Net) error {
 		statements := 0
 		err := f.inChunks(keys, func(int64) int64 { return 1 }, func(c *chunk) error {
 			if statements++; c.nulls {
-				return unfit("a changed key holds NULL")
+				return source.Unfit("a changed key holds NULL")
 			}
 			if statements > 1 && r.unique && !spelledOneWay(f.columns) {
-				return unfit("many rows changed, and their keys can be spelled in several ways")
+				return source.Unfit("many rows changed, and their keys can be spelled in several ways")
 			}
 			return r.copy(ctx, w, r.columns, fmt.Sprintf("(%s) IN (SELECT %[1]s FROM %s)", key, c.relation()), r.openRows(ctx))
 		})
@@ -192,7 +192,7 @@ func spelledOneWay(columns []attribute) bool {
 // followRows nets the rows of a table with no key, giving each kind of change its weight.
 func (r *read) followRows(ctx context.Context, f *feed, weights map[byte]int64) error {
 	if slices.ContainsFunc(f.columns, func(a attribute) bool { return a.Formula != "" }) {
-		return unfit("it has no key, and the values of virtual columns are not captured")
+		return source.Unfit("it has no key, and the values of virtual columns are not captured")
 	}
 	if err := r.beginCaptured(ctx, source.Added, "holds the rows that were added and removed, which are netted", "/* the row was captured */"); err != nil {
 		return err

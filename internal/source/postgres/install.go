@@ -250,9 +250,9 @@ func (u *setup) problems(t *table) []string {
 			problems = append(problems, needsReplication(u.role))
 		}
 		if _, widened := u.publishing(t); widened != nil {
-			missing = cmp.Or(missing, "its replica identity does not tell which rows change; "+runInstall)
+			missing = cmp.Or(missing, "its replica identity does not tell which rows change; "+source.RunInstall)
 		} else if !u.slot.exists || u.slot.lost {
-			missing = cmp.Or(missing, "the replication slot is gone or has lost its log; "+runInstall)
+			missing = cmp.Or(missing, "the replication slot is gone or has lost its log; "+source.RunInstall)
 		}
 	}
 	if missing == "" {

@@ -77,13 +77,13 @@ func (s *session) findPublished(ctx context.Context, tables []*table) error {
 		if t.relation.Kind != "p" || stamp == "" {
 			for _, m := range t.relation.Members {
 				if stamp += "," + stamps[m.OID]; m.Kind != "p" && stamps[m.OID] == "" {
-					t.installed.problem = "it is not installed for this table, or for one of its partitions; " + runInstall
+					t.installed.problem = "it is not installed for this table, or for one of its partitions; " + source.RunInstall
 				}
 			}
 		}
 		t.installed.stamp = source.Digest(stamp)
 		if slices.ContainsFunc(t.relation.Members, func(m member) bool { return unidentified[m.OID] && stamps[m.OID]+stamps[t.relation.OID] != "" }) {
-			t.installed.problem = "the table lost its primary key or replica identity, which makes the server refuse its updates and deletes; " + runInstall
+			t.installed.problem = "the table lost its primary key or replica identity, which makes the server refuse its updates and deletes; " + source.RunInstall
 			t.installed.mendable, t.installed.refusing = true, true
 		}
 	}
@@ -130,9 +130,9 @@ func (s *snapshot) surveyLog(ctx context.Context) (err error) {
 		case s.log.foreign:
 			i.problem = slotTaken(t.CaptureName)
 		case s.log.lost:
-			i.problem, i.mendable = "the server removed log that the replication slot still needed; "+runInstall, true
+			i.problem, i.mendable = "the server removed log that the replication slot still needed; "+source.RunInstall, true
 		case !s.log.exists:
-			i.problem, i.mendable = "the replication slot is gone; "+runInstall, true
+			i.problem, i.mendable = "the replication slot is gone; "+source.RunInstall, true
 		case s.log.confirmed == 0:
 			i.problem = "the replication slot is still being created"
 		}
@@ -162,7 +162,7 @@ func (s *snapshot) confirmLog(ctx context.Context) error {
 	return err
 }
 
-const logGap = unfit("the replication slot no longer has the changes since the last read; it was created anew, " +
+const logGap = source.Unfit("the replication slot no longer has the changes since the last read; it was created anew, " +
 	"or the mart is an older copy, or another mart uses the same `capture_name`")
 
 // logged returns the table's feed. The log is decoded once, for all tables.
@@ -181,13 +181,13 @@ func (r *read) logged(ctx context.Context) (*feed, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case hasCode(log.err, codeDenied):
-		return nil, unfit(needsReplication(r.snapshot.session.role()))
+		return nil, source.Unfit(needsReplication(r.snapshot.session.role()))
 	case log.err != nil:
-		return nil, unfit("the log could not be read: " + log.err.Error())
+		return nil, source.Unfit("the log could not be read: " + log.err.Error())
 	case from < log.confirmed:
 		return nil, logGap
 	case f == nil || !slices.Equal(f.columns, r.loggedColumns()):
-		return nil, unfit("other columns were asked for")
+		return nil, source.Unfit("other columns were asked for")
 	default:
 		return f, nil
 	}

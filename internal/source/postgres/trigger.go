@@ -95,18 +95,18 @@ func (s *session) findTriggers(ctx context.Context, tables []*table) error {
 		i := installation{triggers: g, stamp: g.stamp}
 		for _, trigger := range g.wanted(t) {
 			if i.stamp += "," + stamps[trigger.triggerPlace]; firing[trigger.triggerPlace] != firesAlways {
-				i.problem, i.mendable = "a trigger is disabled or missing; "+runInstall, true
+				i.problem, i.mendable = "a trigger is disabled or missing; "+source.RunInstall, true
 			}
 		}
 		switch i.stamp = source.Digest(i.stamp); {
 		case standby:
 			i.problem, i.mendable = onStandby, false
 		case g.changeTable == changeTable{}:
-			i.problem, i.mendable = "it is not installed for this table; "+runInstall, false
+			i.problem, i.mendable = "it is not installed for this table; "+source.RunInstall, false
 		case !g.hasTable || g.body != g.function(t):
-			i.problem, i.mendable = "its change table or function is missing or out of date; "+runInstall, true
+			i.problem, i.mendable = "its change table or function is missing or out of date; "+source.RunInstall, true
 		case !g.granted:
-			i.problem, i.mendable = "the role may not use its change table; "+runInstall, false
+			i.problem, i.mendable = "the role may not use its change table; "+source.RunInstall, false
 		}
 		t.installed = i
 	}
@@ -125,7 +125,7 @@ func (r *read) triggered(ctx context.Context, f *feed) error {
 		if op == opConsumed {
 			var consumed visibility
 			if json.Unmarshal(c[1], &consumed) != nil || !consumed.within(since) {
-				failure = unfit("the changes since the last read were removed; the mart is an older copy, or another mart uses the same `capture_name`")
+				failure = source.Unfit("the changes since the last read were removed; the mart is an older copy, or another mart uses the same `capture_name`")
 			}
 			return
 		}

@@ -16,13 +16,6 @@ import (
 
 const beginWriting = "BEGIN IMMEDIATE"
 
-func tablesOf(capture source.Capture) (tables []*project.Table) {
-	for _, t := range capture.Tables {
-		tables = append(tables, t.Table)
-	}
-	return tables
-}
-
 func markOf(t source.Captured) trigger.Mark {
 	var p position
 	_ = source.Request{Position: t.Position}.Resume(&p) // with no mark, nothing has been seen
@@ -50,7 +43,7 @@ func (d database) Install(ctx context.Context, capture source.Capture, dryRun bo
 	if err != nil {
 		return nil, err
 	}
-	sets, catalog, err := s.session.triggerSets(ctx, capture.Name, tablesOf(capture))
+	sets, catalog, err := s.session.triggerSets(ctx, capture.Name, capture.Definitions())
 	if s.Close(); err != nil {
 		return nil, err
 	}
@@ -126,7 +119,7 @@ func (d database) Inspect(ctx context.Context, capture source.Capture) ([]source
 		return nil, err
 	}
 	defer s.Close()
-	sets, _, err := s.session.triggerSets(ctx, capture.Name, tablesOf(capture))
+	sets, _, err := s.session.triggerSets(ctx, capture.Name, capture.Definitions())
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +138,7 @@ func (d database) Inspect(ctx context.Context, capture source.Capture) ([]source
 func (s *snapshot) byCapture(ctx context.Context, t *table, r *sqlread.Read, since trigger.Mark) (f *trigger.Feed, done bool, err error) {
 	if t.Capture == "" {
 		if since.Changes != "" {
-			r.Notes = append(r.Notes, trigger.SwitchedOff)
+			r.Notes = append(r.Notes, source.SwitchedOff)
 		}
 		return nil, false, nil
 	}
@@ -157,11 +150,11 @@ func (s *snapshot) byCapture(ctx context.Context, t *table, r *sqlread.Read, sin
 	case r.Request.Compare, r.Request.WhyWhole(t.Shape) != "":
 		return f, false, nil
 	case unsteady != "" || t.volatile != "":
-		err = trigger.Unfit(cmp.Or(unsteady, "its condition uses "+t.volatile+", so rows may enter or leave with no write"))
+		err = source.Unfit(cmp.Or(unsteady, "its condition uses "+t.volatile+", so rows may enter or leave with no write"))
 	default:
 		when, err = " this time", f.Follow(ctx)
 	}
-	if why, ok := errors.AsType[trigger.Unfit](err); ok {
+	if why, ok := errors.AsType[source.Unfit](err); ok {
 		r.Notes = append(r.Notes, fmt.Sprintf("read without capture%s, because %s", when, why))
 		return f, false, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tidemark/internal/project"
+	"tidemark/internal/source"
 	"tidemark/internal/source/sqlread"
 	"tidemark/internal/source/trigger"
 	"tidemark/internal/sqltext"
@@ -90,14 +91,14 @@ func (s *session) triggerSets(ctx context.Context, capture string, tables []*pro
 
 const noLog = "SQLite has no log of changes to read; use `capture: trigger`"
 
-// feed returns the reading of a table's changes, or an Unfit if its capture does not work.
+// feed returns the reading of a table's changes, or a source.Unfit if its capture does not work.
 func (s *session) feed(ctx context.Context, t *table, r *sqlread.Read, since trigger.Mark) (*trigger.Feed, error) {
 	sets, _, err := s.triggerSets(ctx, t.CaptureName, []*project.Table{t.Table.Table})
 	if err != nil {
 		return nil, err
 	}
 	if fault := sets[0].Fault(); fault != "" {
-		return nil, trigger.Unfit(fault)
+		return nil, source.Unfit(fault)
 	}
 	// Only the file's count of definitions shows a trigger that was dropped and made again.
 	facts, err := sqlread.First(ctx, s, fmt.Sprintf(`SELECT schema_version, EXISTS (SELECT 1 FROM pragma_index_list(%s) WHERE "unique") FROM pragma_schema_version`,

@@ -16,11 +16,6 @@ import (
 // maxUnindexed is how many keys are worth looking for where no index may find them.
 const maxUnindexed = 2000
 
-// Unfit is why the captured changes cannot serve a read, which then finds them another way.
-type Unfit string
-
-func (u Unfit) Error() string { return string(u) }
-
 // Feed is the reading of one table's changes.
 type Feed struct {
 	*sqlread.Read
@@ -58,21 +53,21 @@ func (f *Feed) Survey(ctx context.Context, since Mark) (err error) {
 // Wrote reports whether Survey found a row inserted or updated.
 func (f *Feed) Wrote() bool { return f.backlog.due[Insert]+f.backlog.due[After] > 0 }
 
-// Follow stages the changes that Survey found, or returns an Unfit.
+// Follow stages the changes that Survey found, or returns a source.Unfit.
 func (f *Feed) Follow(ctx context.Context) error {
 	b := f.backlog
 	switch {
 	case f.since.Stamp == "":
-		return Unfit("it is only starting, and may lack some changes since the last read")
+		return source.Starting
 	case f.since.Stamp != f.Next.Stamp:
-		return Unfit("definitions at the source have changed, and the triggers may have missed changes")
+		return source.Unfit("definitions at the source have changed, and the triggers may have missed changes")
 	case !b.continuous:
-		return Unfit("its changes do not go on from the last read; the source was restored, the mart is an older copy, or another mart uses the same `capture_name`")
+		return source.Unfit("its changes do not go on from the last read; the source was restored, the mart is an older copy, or another mart uses the same `capture_name`")
 	case f.since.Storage != f.Next.Storage:
 		f.Witnessed = true
-		return Unfit("the table or a partition was truncated, exchanged or rebuilt")
+		return source.Unfit("the table or a partition was truncated, exchanged or rebuilt")
 	case b.due[Unknown] > 0:
-		return Unfit("the triggers could not record some rows")
+		return source.Unfit("the triggers could not record some rows")
 	}
 	f.Witnessed = b.due[Delete] > 0
 	follow := f.followKeys
@@ -81,7 +76,7 @@ func (f *Feed) Follow(ctx context.Context) error {
 	}
 	err := follow(ctx)
 	if _, misfit := errors.AsType[*sqlread.MisfitError](err); misfit { // the other method meets it again, unless its row is gone
-		return Unfit("a changed value does not fit its column's type")
+		return source.Unfit("a changed value does not fit its column's type")
 	}
 	return err
 }
@@ -141,21 +136,21 @@ func (f *Feed) lookup() string {
 	return joined.Select(f.Fields, matches...)
 }
 
-// checkKeys returns an Unfit unless looking up the changed keys finds all the rows that they stand for.
+// checkKeys returns a source.Unfit unless looking up the changed keys finds all the rows that they stand for.
 func (f *Feed) checkKeys(ctx context.Context) error {
 	for _, name := range f.Shape.Key {
 		for retyped := range f.Types {
 			if strings.EqualFold(name, retyped) {
-				return Unfit("`types` converts its key, so two of the source's keys may be one")
+				return source.Unfit(sqlread.MergedKeys)
 			}
 		}
 	}
 	if !f.Enforced && f.backlog.changes() > maxUnindexed {
-		return Unfit("many rows changed, and no index proves the key unique")
+		return source.Unfit("many rows changed, and no index proves the key unique")
 	}
 	rows, err := sqlread.All(ctx, f.Session, "SELECT 1"+f.recorded("").Rows(isChange, f.nullKey())+" LIMIT 1")
 	if err == nil && rows != nil {
-		return Unfit("a changed key holds NULL")
+		return source.Unfit("a changed key holds NULL")
 	}
 	return err
 }
@@ -170,9 +165,9 @@ func (f *Feed) followRows(ctx context.Context) error {
 	weights := [256]int64{Insert: 1, After: 1, Delete: -1, Before: -1}
 	switch {
 	case f.Where != "" && !f.Typed && f.backlog.changes() > 0:
-		return Unfit("it has a condition and no key")
+		return source.Unfit("it has a condition and no key")
 	case appended && f.Where != "" && due[After] > 0:
-		return Unfit("an update may have brought rows within its condition")
+		return source.Unfit("an update may have brought rows within its condition")
 	case appended:
 		weights = [256]int64{Insert: 1}
 	}
@@ -202,7 +197,7 @@ func (f *Feed) recount(ctx context.Context) error {
 			return err
 		}
 		if !f.Enforced || rows != nil {
-			return Unfit(f.Vanishing + " fires no trigger, and under a key that may repeat, counting cannot show what it removed")
+			return source.Unfit(f.Vanishing + " fires no trigger, and under a key that may repeat, counting cannot show what it removed")
 		}
 	}
 	held, err := f.Target.Count(ctx)
@@ -212,7 +207,7 @@ func (f *Feed) recount(ctx context.Context) error {
 	total, err := f.Count(ctx, f.Session)
 	if err == nil && total != held {
 		f.Witnessed = true
-		return Unfit("rows have gone with no trigger firing, as by " + f.Vanishing)
+		return source.Unfit("rows have gone with no trigger firing, as by " + f.Vanishing)
 	}
 	return err
 }

@@ -38,11 +38,6 @@ type Event struct{ Name, Suffix string }
 // Events are in the order of their creation.
 var Events = []Event{{"INSERT", "_i"}, {"UPDATE", "_u"}, {"DELETE", "_d"}}
 
-const runInstall = "run `tidemark capture install`"
-
-// SwitchedOff is the note on a table that was captured, and no longer is.
-const SwitchedOff = "capture is switched off, but the source goes on keeping changes; " + runInstall + " to drop what is no longer needed"
-
 // Session is a connection that may write.
 type Session interface {
 	sqlread.Session
@@ -131,7 +126,7 @@ func (g *Set) Fault() string {
 	if g.Obstacle != "" || g.Problem == "" {
 		return g.Obstacle
 	}
-	return g.Problem + "; " + runInstall
+	return g.Problem + "; " + source.RunInstall
 }
 
 // Mendable reports whether it was installed, and a refresh may restore it.
