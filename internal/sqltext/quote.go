@@ -13,8 +13,19 @@ func Name(parts ...string) string {
 }
 
 // Names quotes each name and joins them with commas.
-func Names(names []string) string {
-	return List(names, func(name string) string { return Name(name) })
+func Names(names []string) string { return List(names, Standard.Name) }
+
+// Backquoted quotes a name for MySQL and SQLite, in which double quotes may make it a string.
+func Backquoted(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+// FoldASCII ignores letter case as DuckDB and SQLite do in names. Unicode's rules would make an i of İ.
+func FoldASCII(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'A' && r <= 'Z' {
+			return r - 'A' + 'a'
+		}
+		return r
+	}, name)
 }
 
 // String quotes text as a standard SQL literal, in which a backslash is not special.

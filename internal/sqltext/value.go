@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -64,17 +65,11 @@ func Identities(alias string, columns schema.Columns) []string {
 // Identical is the condition that two aliased relations hold the same
 // representation in these columns.
 func Identical(left, right string, columns schema.Columns) string {
-	condition := "TRUE"
-	rights := Identities(right, columns)
-	for i, expr := range Identities(left, columns) {
-		if i == 0 {
-			condition = ""
-		} else {
-			condition += " AND "
-		}
-		condition += expr + " IS NOT DISTINCT FROM " + rights[i]
+	conditions := Identities(left, columns)
+	for i, expr := range Identities(right, columns) {
+		conditions[i] += " IS NOT DISTINCT FROM " + expr
 	}
-	return condition
+	return cmp.Or(strings.Join(conditions, " AND "), "TRUE")
 }
 
 // Described spells columns and their values for a message: id = 7, code = 'a'.

@@ -116,29 +116,19 @@ func (q *Query) survey(value any, ctes []string) (err error) {
 	for _, entry := range entries {
 		cte, _ := entry.(map[string]any)
 		err = errors.Join(err, q.survey(cte["value"], ctes))
-		ctes = append(slices.Clip(ctes), foldASCII(text(cte, "key")))
+		ctes = append(slices.Clip(ctes), sqltext.FoldASCII(text(cte, "key")))
 	}
 	err = errors.Join(err, q.note(node, ctes))
 	for _, key := range slices.Sorted(maps.Keys(node)) {
 		inScope := ctes
 		if recursive := text(node, "cte_name"); recursive != "" && key == "right" {
-			inScope = append(slices.Clip(ctes), foldASCII(recursive))
+			inScope = append(slices.Clip(ctes), sqltext.FoldASCII(recursive))
 		}
 		if key != "cte_map" {
 			err = errors.Join(err, q.survey(node[key], inScope))
 		}
 	}
 	return err
-}
-
-// foldASCII ignores letter case as DuckDB does in names. Unicode's rules would make an i of İ, and so a CTE of a table.
-func foldASCII(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= 'A' && r <= 'Z' {
-			return r - 'A' + 'a'
-		}
-		return r
-	}, name)
 }
 
 func text(node map[string]any, key string) string {
@@ -167,7 +157,7 @@ func (q *Query) note(node map[string]any, ctes []string) error {
 	if schema != "" && schema != "main" && schema != "recurring" {
 		name = schema + "." + name
 	}
-	isCTE := (schema == "" || schema == "recurring") && slices.Contains(ctes, foldASCII(name))
+	isCTE := (schema == "" || schema == "recurring") && slices.Contains(ctes, sqltext.FoldASCII(name))
 	if !isCTE && !slices.Contains(q.Tables, name) {
 		q.Tables = append(q.Tables, name)
 	}

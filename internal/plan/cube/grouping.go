@@ -107,7 +107,7 @@ func (g *grouping) aggregate(values string, accumulators ...Accumulator) string 
 		list = append(list, combined+" AS "+sqltext.Name(a.Column))
 	}
 	return fmt.Sprintf("(SELECT %s FROM %s WHERE %s GROUP BY %s)", strings.Join(list, ", "), g.Reader.Name(mart.Table{Object: store.Name}),
-		g.filters.condition(func(level string) string { return sqltext.Name(level) }), strings.Join(groups, ", "))
+		g.filters.condition(sqltext.Standard.Name), strings.Join(groups, ", "))
 }
 
 // cellOf does without FILTER, for each of which DuckDB sets aside room for all the others' values.
@@ -120,7 +120,7 @@ func (g *grouping) pivoted(ctx context.Context, a *Answer) (list []string, err e
 	level := g.Columns.Pick(g.pivot)[0]
 	name, store := sqltext.Name(level.Name), g.smallest(append(g.filters.levels(), g.pivot), "")
 	members, err := mart.Texts(ctx, g.Reader, fmt.Sprintf("SELECT %s, CAST(%s IS NULL AS VARCHAR) FROM %s WHERE %s GROUP BY %[2]s ORDER BY %[2]s LIMIT %[5]d",
-		sqltext.Text(name), name, g.Reader.Name(mart.Table{Object: store.Name}), g.filters.condition(func(level string) string { return sqltext.Name(level) }), maxPivot+1))
+		sqltext.Text(name), name, g.Reader.Name(mart.Table{Object: store.Name}), g.filters.condition(sqltext.Standard.Name), maxPivot+1))
 	if len(members) > maxPivot {
 		return nil, project.Problemf("%s has more than %d members, the most that can become columns; narrow it with --where, or use --by", level.Name, maxPivot)
 	}

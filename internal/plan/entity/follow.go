@@ -140,7 +140,7 @@ func (f *follower) recompute(p *part, stored string, scope schema.Columns) (fres
 	values := &tree.Aggregate{Groups: p.scope, In: &tree.Union{Cols: p.scope, Branches: tree.Map(touched, func(rows tree.Node) tree.Branch {
 		return tree.Branch{Node: rows, Out: p.scope}
 	})}}
-	small := f.compute(tree.SelectAs(values, p.scope, tree.Map(scope.Names(), func(name string) string { return sqltext.Name(name) })))
+	small := f.compute(tree.SelectAs(values, p.scope, tree.Map(scope.Names(), sqltext.Standard.Name)))
 	if small.Rows == 0 {
 		return nil, ""
 	}

@@ -86,9 +86,9 @@ func (s *session) prepare(ctx context.Context) error {
 	return err
 }
 
-func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
-
-func (s *session) name(table string) string { return quote(s.database) + "." + quote(table) }
+func (s *session) name(table string) string {
+	return sqltext.Backquoted(s.database) + "." + sqltext.Backquoted(table)
+}
 
 // The server's error numbers.
 const (
@@ -106,7 +106,7 @@ func (s *session) exec(ctx context.Context, statement string) (int64, error) {
 		return 0, errors.New("a row is larger than the server's max_allowed_packet; raise that")
 	case refusal == nil:
 	case refusal.Number == codeDatabaseDenied, refusal.Number == codeTableDenied:
-		return 0, fmt.Errorf("%s; GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP, CREATE TEMPORARY TABLES ON %s.* TO %s", refusal.Message, quote(s.database), s.Account)
+		return 0, fmt.Errorf("%s; GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP, CREATE TEMPORARY TABLES ON %s.* TO %s", refusal.Message, sqltext.Backquoted(s.database), s.Account)
 	case refusal.Number == codeKeyTaken:
 		return 0, refusal
 	}
@@ -192,12 +192,12 @@ func (s *session) Deliver(ctx context.Context, from mart.Snapshot, deliveries []
 func (s *session) setUp(ctx context.Context) error {
 	var statements []string
 	if !s.hasDatabase {
-		statements = append(statements, "CREATE DATABASE "+quote(s.database))
+		statements = append(statements, "CREATE DATABASE "+sqltext.Backquoted(s.database))
 	}
 	if s.positions == nil {
 		statements = append(statements, "CREATE TABLE "+s.name(publish.PositionTable)+" (name VARCHAR(64) PRIMARY KEY, position TEXT NOT NULL) "+s.tableOptions())
 	}
-	return s.run(ctx, append(statements, "USE "+quote(s.database))...) // a DELETE with aliases needs a current database
+	return s.run(ctx, append(statements, "USE "+sqltext.Backquoted(s.database))...) // a DELETE with aliases needs a current database
 }
 
 func each(ctx context.Context, writers []*writer, work func(*writer, context.Context) error) error {

@@ -57,7 +57,7 @@ func (t *table) columnsDigest() string { return publish.Digest(t.columns) }
 func (s *session) seal(ctx context.Context, t *table) (string, error) {
 	limit, _ := publish.Sample(publish.Write, 0)
 	sums, err := s.Rows(ctx, fmt.Sprintf("SELECT COUNT(*), SUM(CRC32(CONCAT_WS(',', %s))) FROM (SELECT * FROM %s LIMIT %d) AS t",
-		sqltext.List(t.columns, func(c []string) string { return quote(c[0]) }), s.name(t.name), limit))
+		sqltext.List(t.columns, func(c []string) string { return sqltext.Backquoted(c[0]) }), s.name(t.name), limit))
 	return publish.Digest(t.created, t.columns, sums), err
 }
 
@@ -176,15 +176,15 @@ func (s shape) definition(f publish.Field) string {
 	case s.bounded(f):
 		name = fmt.Sprintf("VARCHAR(%d)", room(s.key))
 	}
-	return quote(f.Name) + " " + name
+	return sqltext.Backquoted(f.Name) + " " + name
 }
 
 func (s shape) index(kind keyKind, fields []publish.Field) string {
 	return string(kind) + " (" + sqltext.List(fields, func(f publish.Field) string {
 		if varies(f) && (!s.bounded(f) || room(fields) < room(s.key)) {
-			return fmt.Sprintf("%s(%d)", quote(f.Name), room(fields))
+			return fmt.Sprintf("%s(%d)", sqltext.Backquoted(f.Name), room(fields))
 		}
-		return quote(f.Name)
+		return sqltext.Backquoted(f.Name)
 	}) + ")"
 }
 

@@ -136,7 +136,7 @@ func (w *writer) editByKey(ctx context.Context, edits publish.Edits) error {
 		values = w.key
 	}
 	return w.join(ctx, edits.Updated, w.fields, "UPDATE %s SET %s", sqltext.List(values, func(f publish.Field) string {
-		return "t." + quote(f.Name) + " = d." + quote(f.Name)
+		return "t." + sqltext.Backquoted(f.Name) + " = d." + sqltext.Backquoted(f.Name)
 	}))
 }
 
@@ -154,7 +154,7 @@ func (w *writer) join(ctx context.Context, rows mart.Relation, fields []publish.
 	if rows.Rows == 0 {
 		return nil
 	}
-	matches, err := publish.KeyMatches(ctx, w.from, rows.Name, w.Key, quote)
+	matches, err := publish.KeyMatches(ctx, w.from, rows.Name, w.Key, sqltext.Backquoted)
 	if err == nil {
 		err = w.stage(ctx, fields, rows.Name)
 	}
@@ -172,7 +172,7 @@ func (w *writer) deleteEqual(ctx context.Context, rows mart.Relation) error {
 	if rows.Rows == 0 {
 		return nil
 	}
-	hash := "SHA2(CONCAT_WS(',', " + sqltext.List(w.fields, func(f publish.Field) string { return "COALESCE(SHA2(t." + quote(f.Name) + ", 256), '')" }) + "), 256)"
+	hash := "SHA2(CONCAT_WS(',', " + sqltext.List(w.fields, func(f publish.Field) string { return "COALESCE(SHA2(t." + sqltext.Backquoted(f.Name) + ", 256), '')" }) + "), 256)"
 	hash = "UNHEX(" + hash + ")"
 	err := w.stage(ctx, w.fields, rows.Name)
 	if err == nil {
@@ -207,7 +207,7 @@ func (w *writer) insert(ctx context.Context, table string, fields []publish.Fiel
 			spelled[i] = f.AsText()
 		}
 	}
-	statement := fmt.Appendf(nil, "INSERT INTO %s (%s) VALUES ", table, sqltext.List(fields, func(f publish.Field) string { return quote(f.Name) }))
+	statement := fmt.Appendf(nil, "INSERT INTO %s (%s) VALUES ", table, sqltext.List(fields, func(f publish.Field) string { return sqltext.Backquoted(f.Name) }))
 	head := len(statement)
 	flush := func() (err error) {
 		if len(statement) > head {

@@ -55,7 +55,7 @@ func (w *writer) join(ctx context.Context, rows mart.Relation, fields []publish.
 	// A row's text tells apart all that the mart does, and is the same for NULLs.
 	matches := []string{fmt.Sprintf("ROW(%s)::text = ROW(%s)::text", sqltext.Columns("t", w.Columns), sqltext.Columns("d", w.Columns))}
 	if indexable(w.Key) {
-		if matches, err = publish.KeyMatches(ctx, w.from, rows.Name, w.Key, func(name string) string { return sqltext.Name(name) }); err != nil {
+		if matches, err = publish.KeyMatches(ctx, w.from, rows.Name, w.Key, sqltext.Standard.Name); err != nil {
 			return err
 		}
 	}

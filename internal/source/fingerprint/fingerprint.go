@@ -54,6 +54,17 @@ type Sum struct {
 	Hash uint64 // the rows' hashes added up, wrapping around
 }
 
+// Wrapped reads a server's sum, a decimal integer of any length, modulo 2^64. No text reads as 0.
+func Wrapped(text []byte) (n uint64) {
+	if len(text) > 0 && text[0] == '-' {
+		return -Wrapped(text[1:])
+	}
+	for _, digit := range text {
+		n = n*10 + uint64(digit-'0')
+	}
+	return n
+}
+
 // Buckets is a set of buckets: bit i%8 of byte i/8 stands for bucket i.
 type Buckets []byte
 

@@ -61,7 +61,7 @@ func (s *session) logSetup(ctx context.Context) (u logSetup, err error) {
 		u.problems = append(u.problems, s.logDenied())
 	case status != nil:
 		// A filter goes by a statement's current database, so it can drop a TRUNCATE in any other.
-		if u.end = (binlog.Position{File: status[0], Offset: integer(status[1])}); status[2]+status[3] != "" {
+		if u.end = (binlog.Position{File: status[0], Offset: sqlread.Integer(status[1])}); status[2]+status[3] != "" {
 			u.problems = append(u.problems, "the binary log is filtered; remove binlog_do_db and binlog_ignore_db from the server's configuration, or use `capture: trigger`")
 		}
 	}
@@ -135,7 +135,7 @@ func (byLog) inspect(ctx context.Context, c capture) ([]source.CaptureState, err
 		var mark logMark
 		_ = json.Unmarshal(markOf(t), &mark) // with no mark there is no lag
 		for _, file := range files {
-			size := integer(file[1])
+			size := sqlread.Integer(file[1])
 			if state.RetainedBytes += size; file[0] == mark.From.File {
 				state.LagBytes += max(size-mark.From.Offset, 0)
 			} else if mark.From.File != "" && (binlog.Position{File: file[0]}).After(mark.From) {

@@ -108,14 +108,14 @@ func (f *logFollower) begun(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		f.end = binlog.Position{File: rows[0][1], Offset: integer(rows[1][1])}
+		f.end = binlog.Position{File: rows[0][1], Offset: sqlread.Integer(rows[1][1])}
 		f.now.Until = f.end
 	} else {
 		status, err := s.logStatus(ctx)
 		if err != nil {
 			return err
 		}
-		f.now.Until = binlog.Position{File: status[0], Offset: integer(status[1])}
+		f.now.Until = binlog.Position{File: status[0], Offset: sqlread.Integer(status[1])}
 	}
 	counters, err := s.show(ctx, "STATUS", "Com_reset", "Com_xa_commit")
 	if f.settled && (!s.mariaDB || counters["com_xa_commit"] == f.commits) {

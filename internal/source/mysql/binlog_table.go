@@ -82,7 +82,7 @@ func (s *session) loggedColumns(ctx context.Context, schema, table string) (colu
 		"datetime_precision, extra FROM information_schema.columns"+sqltext.Where("table_schema = "+literal(schema), "table_name = "+literal(table))+" ORDER BY ordinal_position")
 	for _, row := range rows {
 		columns = append(columns, binlog.Column{Name: row[0], Kind: row[1], Type: row[2], Charset: row[3], Collation: row[4],
-			Bytes: int(integer(row[5])), Scale: int(integer(row[6])), Virtual: strings.Contains(row[7], "VIRTUAL")})
+			Bytes: int(sqlread.Integer(row[5])), Scale: int(sqlread.Integer(row[6])), Virtual: strings.Contains(row[7], "VIRTUAL")})
 	}
 	return columns, err
 }

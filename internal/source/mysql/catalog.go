@@ -127,12 +127,12 @@ func (s *session) describeTables(ctx context.Context, schema, condition string) 
 	found, versioned := map[string]*relation{}, map[string]bool{}
 	for _, row := range lists[0] {
 		found[row[0]] = &relation{schema: schema, name: row[0], item: sqlread.Name(schema, row[0]) + " t",
-			engine: row[1], created: row[2], rows: integer(row[3]), bytes: integer(row[4]), uniqueKeys: map[string][]string{}}
+			engine: row[1], created: row[2], rows: sqlread.Integer(row[3]), bytes: sqlread.Integer(row[4]), uniqueKeys: map[string][]string{}}
 		versioned[row[0]] = row[5] == "SYSTEM VERSIONED"
 	}
 	for _, row := range lists[1] {
 		if r := found[row[0]]; r != nil {
-			r.attributes = append(r.attributes, attribute{name: row[1], kind: row[2], precision: int(integer(row[4])), scale: int(integer(row[5])),
+			r.attributes = append(r.attributes, attribute{name: row[1], kind: row[2], precision: int(sqlread.Integer(row[4])), scale: int(sqlread.Integer(row[5])),
 				unsigned: strings.Contains(row[3], " unsigned"), zerofill: strings.HasSuffix(row[3], " zerofill"),
 				nullable: row[6] == "YES" || r.engine == "", utf8: strings.HasPrefix(row[7], "utf8")})
 		}

@@ -41,7 +41,7 @@ func (s *session) life(ctx context.Context) (life, error) {
 	if err != nil {
 		return life{}, err
 	}
-	return life{source.Digest(fmt.Sprint(facts[1:])), integer(facts[0]) - integer(uptime[1]), s.id}, nil
+	return life{source.Digest(fmt.Sprint(facts[1:])), sqlread.Integer(facts[0]) - sqlread.Integer(uptime[1]), s.id}, nil
 }
 
 func (s *session) describeServer(ctx context.Context) (d server, err error) {

@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -59,7 +58,7 @@ func (s *session) prepare(ctx context.Context, lockTimeout time.Duration) error 
 		return err
 	}
 	at := max(strings.LastIndex(facts[1], "@"), 0)
-	s.id, s.mariaDB = integer(facts[0]), strings.Contains(facts[2], "MariaDB")
+	s.id, s.mariaDB = sqlread.Integer(facts[0]), strings.Contains(facts[2], "MariaDB")
 	s.account = sqltext.String(facts[1][:at]) + "@" + sqltext.String(strings.TrimPrefix(facts[1][at:], "@"))
 	modes := slices.DeleteFunc(strings.Split(facts[3], ","), func(mode string) bool { return !slices.Contains(syntaxModes, mode) })
 	if err := s.exec(ctx, fmt.Sprintf("%s, sql_mode = '%s', lock_wait_timeout = %.0f", settings, strings.Join(modes, ","), lockTimeout.Seconds())); err != nil {
@@ -113,12 +112,6 @@ func (s *session) show(ctx context.Context, what string, names ...string) (map[s
 		values[strings.ToLower(row[0])] = row[1]
 	}
 	return values, err
-}
-
-// integer reads anything else as 0.
-func integer(text string) int64 {
-	n, _ := strconv.ParseInt(text, 10, 64)
-	return n
 }
 
 // literal is text in SQL, whatever the server makes of a backslash.

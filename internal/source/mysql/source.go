@@ -24,7 +24,6 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"tidemark/internal/source"
-	"tidemark/internal/source/sqlread"
 	"tidemark/internal/sqltext"
 	"tidemark/internal/suggest"
 )
@@ -67,7 +66,7 @@ func New(address, dir string) (source.Source, error) {
 
 // Dialect implements source.Quoter.
 func (*database) Dialect() sqltext.Dialect {
-	return sqltext.Dialect{Name: func(name string) string { return sqlread.Name(name) }, String: literal}
+	return sqltext.Dialect{Name: sqltext.Backquoted, String: literal}
 }
 
 // tlsModes translates the spellings of MySQL's own clients and of the driver.

@@ -113,7 +113,7 @@ func (t *table) measure(ctx context.Context, s *session) (changed bool, err erro
 		if !c.measured {
 			continue
 		}
-		least, most := int(integer(digits[2])), schema.MaxPrecision-int(integer(digits[1]))
+		least, most := int(sqlread.Integer(digits[2])), schema.MaxPrecision-int(sqlread.Integer(digits[1]))
 		if scale := min(max(c.Type.Scale, least), most); least <= most && scale != c.Type.Scale {
 			t.rescale(i, scale)
 			changed = true

@@ -125,7 +125,7 @@ func (s *session) tableBytes(ctx context.Context, schema, name string) (int64, e
 	if err != nil {
 		return 0, err
 	}
-	return integer(row[0]), nil
+	return sqlread.Integer(row[0]), nil
 }
 
 // lacksToInstall names the rights and the setting that installing would lack. It cannot see the rights of roles.

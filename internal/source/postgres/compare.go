@@ -86,20 +86,9 @@ func (f fingerprints) Sums(ctx context.Context, layout fingerprint.Layout) ([]fi
 			defer adding.Unlock()
 			sum := &sums[c.int(0)]
 			sum.Rows += c.int(1)
-			sum.Hash += wrapped(c[2])
+			sum.Hash += fingerprint.Wrapped(c[2])
 		})
 	})
-}
-
-// wrapped reads a decimal integer of any length modulo 2^64.
-func wrapped(text []byte) (n uint64) {
-	if text[0] == '-' {
-		return -wrapped(text[1:])
-	}
-	for _, digit := range text {
-		n = n*10 + uint64(digit-'0')
-	}
-	return n
 }
 
 // Fetch implements fingerprint.Source.

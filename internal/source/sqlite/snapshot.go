@@ -112,7 +112,7 @@ func (s *session) logState(ctx context.Context) (logged state, known bool) {
 	if err != nil || row[0] != "0" {
 		return logged, false
 	}
-	if integer(row[1]) <= 0 {
+	if sqlread.Integer(row[1]) <= 0 {
 		return logged, true
 	}
 	header, err := readStart(s.conn.GetFilename("main")+"-wal", walHeaderSize) // SQLite holds no lock on this file
@@ -126,13 +126,13 @@ func (s *snapshot) team(ctx context.Context, t *table) (sqlread.Team, error) {
 		return team, nil
 	}
 	ends, err := sqlread.First(ctx, s.session, fmt.Sprintf("SELECT (SELECT min(%s) FROM %s), (SELECT max(%[1]s) FROM %[2]s)", t.rowid, t.Item))
-	if err != nil || uint64(integer(ends[1])-integer(ends[0])) < parallelRows {
+	if err != nil || uint64(sqlread.Integer(ends[1])-sqlread.Integer(ends[0])) < parallelRows {
 		return team, err
 	}
 	for _, helper := range s.helpers {
 		team.Sessions = append(team.Sessions, helper)
 	}
-	team.CutEvenly(t.rowid, integer(ends[0]), integer(ends[1]))
+	team.CutEvenly(t.rowid, sqlread.Integer(ends[0]), sqlread.Integer(ends[1]))
 	return team, nil
 }
 

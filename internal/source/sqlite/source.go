@@ -38,7 +38,7 @@ func New(url, dir string) (source.Source, error) {
 
 // Dialect implements source.Quoter.
 func (database) Dialect() sqltext.Dialect {
-	return sqltext.Dialect{Name: func(name string) string { return sqlread.Name(name) }, String: sqltext.String}
+	return sqltext.Dialect{Name: sqltext.Backquoted, String: sqltext.String}
 }
 
 // URLOf returns the URL of a file if it is a SQLite database, else "". It must

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mattn/go-sqlite3"
@@ -115,10 +114,4 @@ func (s *session) relation(ctx context.Context, wanted *project.Table) (r relati
 		r.primaryKey, r.notNull = append(r.primaryKey, row[0]), r.notNull && row[1] == "1"
 	}
 	return r, err
-}
-
-// integer reads anything else as 0.
-func integer(text string) int64 {
-	n, _ := strconv.ParseInt(text, 10, 64)
-	return n
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"tidemark/internal/project"
 	"tidemark/internal/source"
@@ -35,7 +34,7 @@ func (s *session) triggerSet(ctx context.Context, catalog trigger.Catalog, t *ta
 	if len(recorded) == 0 {
 		recorded = t.available.Names()
 	}
-	columns := sqltext.List(recorded, func(column string) string { return sqlread.Name(column) })
+	columns := sqltext.List(recorded, sqltext.Backquoted)
 	// Columns with no type keep every value as it is.
 	g.Create = []string{fmt.Sprintf("CREATE TABLE %s (%s INTEGER PRIMARY KEY, %s, %s, %s)", g.Changes, trigger.ID, trigger.Op, trigger.Salt, columns)}
 
@@ -56,19 +55,11 @@ func (s *session) triggerSet(ctx context.Context, catalog trigger.Catalog, t *ta
 	bodies := map[string]string{"INSERT": record(trigger.Insert, "NEW"), "UPDATE": before + ";" + record(trigger.After, "NEW"), "DELETE": record(trigger.Delete, "OLD")}
 	for _, event := range trigger.Events {
 		g.Create = append(g.Create, fmt.Sprintf("CREATE TRIGGER %s AFTER %s ON %s BEGIN%s;\nEND",
-			sqlread.Name(name+event.Suffix), event.Name, sqlread.Name(strings.Map(lowerASCII, t.Relation)), bodies[event.Name]))
+			sqlread.Name(name+event.Suffix), event.Name, sqlread.Name(sqltext.FoldASCII(t.Relation)), bodies[event.Name]))
 	}
 	g.Create = append(g.Create, trigger.Opening(g.Changes, "hex(randomblob(12))"))
 	g.Check(ctx, s, catalog, func(o trigger.Object) bool { return slices.Contains(g.Create, o.Body) })
 	return g
-}
-
-// lowerASCII folds a name's letters as SQLite does.
-func lowerASCII(r rune) rune {
-	if r >= 'A' && r <= 'Z' {
-		return r - 'A' + 'a'
-	}
-	return r
 }
 
 // triggerSets returns the set of each table, and what is installed. A table that cannot be read has an obstacle.

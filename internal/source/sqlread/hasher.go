@@ -76,15 +76,11 @@ func (f *serverSums) Sums(ctx context.Context, layout fingerprint.Layout) ([]fin
 	})
 }
 
-// wrapped reads a natural number of any length modulo 2^64, and NULL as 0.
-func wrapped(value driver.Value) (n uint64) {
+func wrapped(value driver.Value) uint64 {
 	if small, ok := value.(int64); ok {
 		return uint64(small)
 	}
-	for _, digit := range Text(nil, value) {
-		n = n*10 + uint64(digit-'0')
-	}
-	return n
+	return fingerprint.Wrapped(Text(nil, value))
 }
 
 // Fetch implements fingerprint.Source.

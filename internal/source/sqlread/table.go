@@ -5,7 +5,6 @@ package sqlread
 
 import (
 	"context"
-	"database/sql/driver"
 	"fmt"
 	"regexp"
 	"slices"
@@ -62,10 +61,8 @@ func (t *Table) Set(position int, c Column) {
 	t.Fields[position], t.Shape.Columns[position] = c, c.Column
 }
 
-// Name quotes a name with backticks. In both databases, double quotes may make it a string.
-func Name(parts ...string) string {
-	return sqltext.Join(parts, ".", func(part string) string { return "`" + strings.ReplaceAll(part, "`", "``") + "`" })
-}
+// Name joins the backquoted parts of a name.
+func Name(parts ...string) string { return sqltext.Join(parts, ".", sqltext.Backquoted) }
 
 var token = regexp.MustCompile(`(?s)'(?:[^']|'')*'|"(?:[^"]|"")*"|` + "`[^`]*`" + `|--[^\n]*|/\*.*?\*/|\S`)
 
@@ -123,32 +120,4 @@ func Find(columns schema.Columns, name string) (int, error) {
 		return at, nil
 	}
 	return 0, fmt.Errorf("the source has no column %q; %s", name, suggest.Hint(name, columns.Names()))
-}
-
-// Session is one connection.
-type Session interface {
-	// Query visits a statement's rows. A row is valid during its visit only.
-	Query(ctx context.Context, statement string, visit func(row []driver.Value) error) error
-}
-
-// All returns a statement's rows as text, in which NULL is empty.
-func All(ctx context.Context, s Session, statement string) (rows [][]string, err error) {
-	err = s.Query(ctx, statement, func(row []driver.Value) error {
-		cells := make([]string, len(row))
-		for i, value := range row {
-			cells[i] = string(Text(nil, value))
-		}
-		rows = append(rows, cells)
-		return nil
-	})
-	return rows, err
-}
-
-// First returns the row of a statement that has exactly one.
-func First(ctx context.Context, s Session, statement string) ([]string, error) {
-	rows, err := All(ctx, s, statement)
-	if err != nil {
-		return nil, err
-	}
-	return rows[0], nil
 }

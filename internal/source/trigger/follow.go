@@ -123,7 +123,7 @@ var isChange = fmt.Sprintf("%s <> %d", ID, receiptID)
 // lookup selects each row whose key was recorded, once.
 func (f *Feed) lookup() string {
 	if f.Join == "" || !f.Enforced {
-		key := sqltext.List(f.Shape.Key, func(name string) string { return sqlread.Name(name) })
+		key := sqltext.List(f.Shape.Key, sqltext.Backquoted)
 		return f.Select(f.Fields, fmt.Sprintf("(%s) IN (SELECT %[1]s FROM %s WHERE %s)", key, f.Next.Changes, isChange))
 	}
 	var renamed, matches []string // so that the filter's names stay unambiguous

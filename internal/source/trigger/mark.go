@@ -96,7 +96,7 @@ func readBacklog(ctx context.Context, s sqlread.Session, changes string, since M
 func number(value driver.Value) int64 {
 	n, ok := value.(int64)
 	if !ok {
-		n, _ = strconv.ParseInt(string(sqlread.Text(nil, value)), 10, 64)
+		n = sqlread.Integer(string(sqlread.Text(nil, value)))
 	}
 	return n
 }
