@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -253,5 +254,5 @@ func (r *run) failure(j *job) mart.Load {
 func step(load *mart.Load, label string, rows int64, start time.Time) {
 	seconds := time.Since(start).Seconds()
 	load.Seconds += seconds
-	load.Steps = append(load.Steps[:len(load.Steps):len(load.Steps)], mart.Step{Label: label, Rows: rows, Seconds: seconds, At: start.UTC()})
+	load.Steps = append(slices.Clip(load.Steps), mart.Step{Label: label, Rows: rows, Seconds: seconds, At: start.UTC()})
 }

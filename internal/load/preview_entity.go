@@ -25,15 +25,7 @@ func (r *run) previewEntity(ctx context.Context, j *job, o *Outlook, pending map
 	}
 	defer batch.Discard()
 	c := r.newAttempt(batch).newComputation(j, &state, &o.Load)
-	behind := c.behind()
-	for _, input := range j.Inputs {
-		if pending[input] && !slices.Contains(behind, input) {
-			behind = append(behind, input)
-		}
-	}
-	if o.Cause = c.outdated(); o.Cause == "" && len(behind) > 0 {
-		o.Cause = "changed: " + strings.Join(behind, ", ")
-	}
+	o.Cause = c.cause(pending)
 	o.Pending = o.Cause != ""
 	if atRest := !o.Pending && j.Query.Volatile == ""; atRest && r.depth != Plans || o.Pending && r.depth == Staleness {
 		j.method = unchanged
@@ -57,6 +49,20 @@ func (r *run) previewEntity(ctx context.Context, j *job, o *Outlook, pending map
 		}
 	}
 	return err
+}
+
+// cause says why the entity needs a refresh, or returns "". pending says which of its inputs do.
+func (c *computation) cause(pending map[string]bool) string {
+	behind := c.behind()
+	for _, input := range c.job.Inputs {
+		if pending[input] && !slices.Contains(behind, input) {
+			behind = append(behind, input)
+		}
+	}
+	if outdated := c.outdated(); outdated != "" || len(behind) == 0 {
+		return outdated
+	}
+	return "changed: " + strings.Join(behind, ", ")
 }
 
 // sketch returns the statements that would follow the changes or, with none, a change of every input.

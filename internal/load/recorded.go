@@ -1,8 +1,6 @@
 package load
 
 import (
-	"strings"
-
 	"tidemark/internal/mart"
 	"tidemark/internal/plan/graph"
 )
@@ -18,16 +16,7 @@ func (l *Loader) Recorded(nodes []*graph.Node, states map[string]mart.State) []O
 		case node.Table != nil && state.Definition != l.definition(j.Table):
 			o.Cause = "its definition has changed"
 		case node.Entity != nil:
-			c := (&attempt{run: r, next: states}).newComputation(j, &state, &o.Load)
-			behind := c.behind()
-			for _, input := range node.Inputs {
-				if pending[input] && states[input].Version == state.Inputs[input] {
-					behind = append(behind, input)
-				}
-			}
-			if o.Cause = c.outdated(); o.Cause == "" && len(behind) > 0 {
-				o.Cause = "changed: " + strings.Join(behind, ", ")
-			}
+			o.Cause = (&attempt{run: r, next: states}).newComputation(j, &state, &o.Load).cause(pending)
 		case node.Cube != nil:
 			r.previewCube(j, &o, pending)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"tidemark/internal/mart"
@@ -102,7 +103,7 @@ func (a *attempt) createTable(ctx context.Context, g *reading, state *mart.State
 }
 
 func (g *reading) recordShape(state *mart.State) {
-	state.Columns, state.Key, state.LoadedAt = g.plan.Columns.Without(), g.plan.Key, g.table.LoadedAt
+	state.Columns, state.Key, state.LoadedAt = slices.Clone(g.plan.Columns), g.plan.Key, g.table.LoadedAt
 	if state.LoadedAt != "" {
 		state.Columns = append(state.Columns, apply.StampColumn(state.LoadedAt))
 	}

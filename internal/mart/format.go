@@ -1,9 +1,6 @@
 package mart
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 // FormatVersion numbers the layout of a mart's bookkeeping and of the states
 // in it. Raise it, with a migration, for any change but an addition.
@@ -23,15 +20,4 @@ func CheckTimeZone(name, recorded, asked string) error {
 		return fmt.Errorf("the mart %s was built in the time zone %s, on which its dates depend; set `time_zone: %[2]s`, or name a new `mart` for %s", name, recorded, asked)
 	}
 	return nil
-}
-
-// Path is the table's object and part, with a slash between them.
-func (t Table) Path() string { return strings.TrimSuffix(t.Object+"/"+t.Part, "/") }
-
-// Hidden reports whether the table is kept out of the users' schema.
-func (t Table) Hidden() bool { return strings.Contains(t.Path(), "/") }
-
-// ErrNameTaken is the error of a table whose name somebody else's has.
-func ErrNameTaken(table Table) error {
-	return fmt.Errorf("the mart has a table or view named %q that Tidemark did not make; rename one of the two", table.Object)
 }

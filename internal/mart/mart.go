@@ -8,6 +8,8 @@ package mart
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"tidemark/internal/schema"
 )
@@ -34,6 +36,12 @@ type Table struct {
 	Object string
 	Part   string
 }
+
+// Path is the table's object and part, with a slash between them.
+func (t Table) Path() string { return strings.TrimSuffix(t.Object+"/"+t.Part, "/") }
+
+// Hidden reports whether the table is kept out of the users' schema.
+func (t Table) Hidden() bool { return strings.Contains(t.Path(), "/") }
 
 // Reader runs SELECT statements.
 type Reader interface {
@@ -65,12 +73,6 @@ type Mart interface {
 	Close() error
 }
 
-// PartialStates is a Mart that can spare a reader of one object the states of the others.
-type PartialStates interface {
-	// StatesNear is States for at least this object, in any letter case, and the hidden ones.
-	StatesNear(ctx context.Context, name string) (map[string]State, error)
-}
-
 // Stage holds rows read from a source. A failed batch leaves it as it was.
 type Stage interface {
 	// Name returns its SQL name.
@@ -79,11 +81,6 @@ type Stage interface {
 	Writer(ctx context.Context) Writer
 	// Drop removes it, unless a committed batch adopted it.
 	Drop()
-}
-
-// SizedStage is a Stage that gains from knowing about how many rows will come, before it opens a writer.
-type SizedStage interface {
-	Expect(rows int64)
 }
 
 // Writer is one stream of batches into a stage.
@@ -144,3 +141,8 @@ type Batch interface {
 
 // ErrMismatch reports that a table does not hold the rows that a difference removes.
 var ErrMismatch = errors.New("the stored rows do not match the change")
+
+// ErrNameTaken is the error of a table whose name somebody else's has.
+func ErrNameTaken(table Table) error {
+	return fmt.Errorf("the mart has a table or view named %q that Tidemark did not make; rename one of the two", table.Object)
+}

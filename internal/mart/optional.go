@@ -16,3 +16,21 @@ type Receiver interface {
 
 // Spread is a Workspace whose queries are spread over a cluster, and so need not be cut down to fit one machine's memory.
 type Spread interface{ Spread() }
+
+// Backuper is a Mart that can copy itself into one file.
+type Backuper interface {
+	// Backup writes all that the mart holds, as one commit left it, whatever commits
+	// meanwhile. The file appears whole or not at all, and never replaces another.
+	Backup(ctx context.Context, path string) error
+}
+
+// PartialStates is a Mart that can spare a reader of one object the states of the others.
+type PartialStates interface {
+	// StatesNear is States for at least this object, in any letter case, and the hidden ones.
+	StatesNear(ctx context.Context, name string) (map[string]State, error)
+}
+
+// SizedStage is a Stage that gains from knowing about how many rows will come, before it opens a writer.
+type SizedStage interface {
+	Expect(rows int64)
+}

@@ -115,6 +115,16 @@ func (j *job) ended() bool {
 	}
 }
 
+// await reports whether the job ended before the context did.
+func (j *job) await(ctx context.Context) bool {
+	select {
+	case <-j.done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
 func (j *job) snapshot() Job {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -158,17 +158,15 @@ func (c *call) serve(run work) {
 
 func (c *call) answerJob(j *job) {
 	status := http.StatusAccepted
-	if c.r.URL.Query().Get("wait") == "true" {
-		select {
-		case <-j.done:
-			status = http.StatusOK
-		case <-c.r.Context().Done():
-		}
+	if asksToWait(c.r) && j.await(c.r.Context()) {
+		status = http.StatusOK
 	}
 	state := j.snapshot()
 	c.w.Header().Set("Location", apiPath+"jobs/"+state.ID)
 	answer(c.w, status, state)
 }
+
+func asksToWait(r *http.Request) bool { return r.URL.Query().Get("wait") == "true" }
 
 func statusOf(err error) int {
 	if _, mendable := errors.AsType[project.Problems](err); mendable {

@@ -124,11 +124,8 @@ func (s *server) showJob(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodDelete {
 		j.cancel()
 	}
-	if r.Method == http.MethodDelete || r.URL.Query().Get("wait") == "true" {
-		select {
-		case <-j.done:
-		case <-r.Context().Done():
-		}
+	if r.Method == http.MethodDelete || asksToWait(r) {
+		j.await(r.Context())
 	}
 	answer(w, http.StatusOK, j.snapshot())
 }
