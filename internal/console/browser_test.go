@@ -138,10 +138,3 @@ func (b *browser) download(label, name, want string) {
 		b.Errorf("the download is\n%q, want\n%q", got, want)
 	}
 }
-
-func (b *browser) projectFile() string {
-	b.Helper()
-	text, err := os.ReadFile(b.Path("tidemark.yaml"))
-	b.Must(err)
-	return string(text)
-}

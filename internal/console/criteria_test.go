@@ -76,7 +76,7 @@ criteria:
     conditions: [{column: year, operator: ">=", value: 2016}, "amount > 0"]
 # Added by hand meanwhile.
 `
-	if got := b.projectFile(); got != want {
+	if got := b.Read("tidemark.yaml"); got != want {
 		t.Errorf("the project file is\n%s\nwant\n%s", got, want)
 	}
 

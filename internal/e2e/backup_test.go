@@ -124,7 +124,7 @@ func TestRestoreBesideAnOldLogIsRefused(t *testing.T) {
 	p.Refresh()
 	p.OK("backup", p.Path("backup.duckdb"))
 	p.Tamper("PRAGMA disable_checkpoint_on_shutdown; DELETE FROM t") // as a kill leaves it
-	p.Write("mart.duckdb", string(contentOf(p, "backup.duckdb")))
+	p.Write("mart.duckdb", p.Read("backup.duckdb"))
 	p.Run("refresh").Fails(t, 1, "mart.duckdb.wal belongs to another mart")
 	restore(p, "backup.duckdb")
 	p.Expect("from t", "1|a", "2|b")
@@ -167,6 +167,6 @@ func (c sqlCapture) restoredMart() {
 	c.Expect("select id from kept", "1", "2", "3", "4", "5", "6")
 	c.OK("verify")
 
-	c.Write("mart.duckdb", string(contentOf(c.Project, "bi.duckdb")))
+	c.Write("mart.duckdb", c.Read("bi.duckdb"))
 	c.Tamper("SELECT CASE WHEN string_agg(id || ':' || v, ' ' ORDER BY id) <> '2:1 4:0 5:0 6:0' THEN error('the output differs') END FROM t")
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"compress/gzip"
 	"database/sql"
 	"io"
@@ -19,7 +18,7 @@ func firstFormat(t *testing.T) *harness.Project {
 	p := harness.New(t, "")
 	p.Must(os.CopyFS(p.Dir, os.DirFS("testdata/format1")))
 	for _, name := range []string{"mart.duckdb", "shop.db"} {
-		unpacked, err := gzip.NewReader(bytes.NewReader(contentOf(p, name+".gz")))
+		unpacked, err := gzip.NewReader(strings.NewReader(p.Read(name + ".gz")))
 		p.Must(err)
 		content, err := io.ReadAll(unpacked)
 		p.Must(err)
@@ -28,17 +27,10 @@ func firstFormat(t *testing.T) *harness.Project {
 	return p
 }
 
-func contentOf(p *harness.Project, name string) []byte {
-	p.Helper()
-	content, err := os.ReadFile(p.Path(name))
-	p.Must(err)
-	return content
-}
-
 func TestFirstFormatOpensWhole(t *testing.T) {
 	t.Parallel()
 	p := firstFormat(t)
-	for _, part := range strings.Split(string(contentOf(p, "contents.txt")), "== ")[1:] {
+	for _, part := range strings.Split(p.Read("contents.txt"), "== ")[1:] {
 		query, want, _ := strings.Cut(part, "\n")
 		if got := p.OK("query", "--format", "csv", query); got != want {
 			t.Errorf("%s\ngot:\n%swant:\n%s", query, got, want)
@@ -96,11 +88,11 @@ func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	for _, layout := range []string{"", "ALTER TABLE _tidemark.mart DROP COLUMN staging; DROP TABLE _tidemark.batches"} {
 		p := firstFormat(t)
 		p.Tamper("UPDATE _tidemark.mart SET format_version = 999; " + layout)
-		before := contentOf(p, "mart.duckdb")
+		before := p.Read("mart.duckdb")
 		for _, command := range [][]string{{"refresh"}, {"status"}, {"query", "from orders"}, {"backup", p.Path("copy.duckdb")}, {"serve", "--listen", "127.0.0.1:0"}} {
 			p.Run(command...).Fails(t, 1, "has format version 999", "upgrade Tidemark")
 		}
-		if !bytes.Equal(before, contentOf(p, "mart.duckdb")) {
+		if p.Read("mart.duckdb") != before {
 			t.Error("the file was changed")
 		}
 	}
@@ -109,5 +101,5 @@ func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 // restore puts a backup in the mart's place, as docs/backup.md says.
 func restore(p *harness.Project, backup string) {
 	p.Must(os.RemoveAll(p.Path("mart.duckdb.wal")))
-	p.Write("mart.duckdb", string(contentOf(p, backup)))
+	p.Write("mart.duckdb", p.Read(backup))
 }

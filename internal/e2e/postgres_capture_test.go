@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -380,10 +379,9 @@ func (c capturing) gaps() {
 		healed("missing", "restored")
 	}
 
-	older, err := os.ReadFile(c.Path("mart.duckdb"))
-	c.Must(err)
+	older := c.Read("mart.duckdb")
 	c.captured(change())
-	c.Write("mart.duckdb", string(older))
+	c.Write("mart.duckdb", older)
 	healed("older copy")
 
 	restore := c.db.Server.ColdCopy(c)

@@ -58,11 +58,10 @@ func TestPostgresChinook(t *testing.T) {
 	loadChinook(t, db)
 	p := pgProject{harness.New(t, ""), db}
 	p.OK("init", "--source", db.URL())
-	written, err := os.ReadFile(p.Path("tidemark.yaml"))
-	p.Must(err)
-	_, variable, _ := strings.Cut(string(written), db.Reader+":${")
+	written := p.Read("tidemark.yaml")
+	_, variable, _ := strings.Cut(written, db.Reader+":${")
 	variable, _, _ = strings.Cut(variable, "}")
-	if variable == "" || strings.Contains(string(written), pgtest.Password) {
+	if variable == "" || strings.Contains(written, pgtest.Password) {
 		t.Fatalf("the password must be a variable:\n%s", written)
 	}
 	t.Setenv(variable, pgtest.Password)

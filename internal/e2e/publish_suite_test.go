@@ -110,12 +110,11 @@ func TestDamagedOutputsAreRefilled(t *testing.T) {
 func TestOutputsNoticeAnotherMart(t *testing.T) {
 	o := newPublished(t)
 	o.Refresh()
-	backup, err := os.ReadFile(o.Path("mart.duckdb"))
-	o.Must(err)
+	backup := o.Read("mart.duckdb")
 	o.Append("t.csv", "4,1,lost with the mart\n")
 	o.Refresh()
 
-	o.Write("mart.duckdb", string(backup))
+	o.Write("mart.duckdb", backup)
 	o.Write("t.csv", "id,k,v\n1,1,a\n2,1,b\n3,2,c\n5,1,restored\n")
 	o.sends("t", publish.Full, "refresh")
 	o.equal("t", "id", "k", "v")

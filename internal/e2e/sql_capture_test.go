@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"testing"
 
 	"tidemark/internal/mart"
@@ -172,7 +171,6 @@ tables:
 
 // olderMart returns what puts the mart back as it is now.
 func (c sqlCapture) olderMart() func() {
-	older, err := os.ReadFile(c.Path("mart.duckdb"))
-	c.Must(err)
-	return func() { c.Write("mart.duckdb", string(older)) }
+	older := c.Read("mart.duckdb")
+	return func() { c.Write("mart.duckdb", older) }
 }

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -273,8 +272,8 @@ func TestTrinoSourceWithToken(t *testing.T) {
 	db.Exec("create table orders as select 1 as id")
 	token := db.cluster.Token("bob", time.Now().Add(time.Hour))
 	said := p.OK("init", "--source", fmt.Sprintf("trino://%s/%s?token=%s&ca=%s", db.cluster.SecureAddress(), db.catalog, token, db.cluster.Certificate()))
-	written, err := os.ReadFile(p.Path(project.FileName))
-	if p.Must(err); strings.Contains(said+string(written), token) {
+	written := p.Read(project.FileName)
+	if strings.Contains(said+written, token) {
 		t.Errorf("the token is in:\n%s%s", said, written)
 	}
 	variable := strings.ToUpper(db.catalog) + "_TOKEN"

@@ -48,6 +48,14 @@ func (p *Project) Define(yaml string) {
 // Path returns where a file of the project lies.
 func (p *Project) Path(name string) string { return filepath.Join(p.Dir, name) }
 
+// Read returns a file of the project.
+func (p *Project) Read(name string) string {
+	p.Helper()
+	content, err := os.ReadFile(p.Path(name))
+	p.Must(err)
+	return string(content)
+}
+
 // Write replaces a file of the project.
 func (p *Project) Write(name, content string) {
 	p.Helper()
