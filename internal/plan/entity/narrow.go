@@ -17,8 +17,7 @@ func probeCols(probes []probe) []tree.Col {
 	return tree.Map(probes, func(p probe) tree.Col { return p.col })
 }
 
-func probesOn(node tree.Node, probes []probe) []probe {
-	cols := node.Columns()
+func probesOn(cols []tree.Col, probes []probe) []probe {
 	return slices.DeleteFunc(slices.Clone(probes), func(p probe) bool { return !slices.Contains(cols, p.col) })
 }
 
@@ -59,7 +58,7 @@ func (f *follower) near(node tree.Node, rows *signed, conds []*tree.Expr) tree.N
 	if _, plain := node.(*tree.Scan); plain { // DuckDB filters a scan by the join itself
 		return node
 	}
-	narrowed, _ := f.push(node, scan.Relation, probesOn(node, probes))
+	narrowed, _ := f.push(node, scan.Relation, probesOn(node.Columns(), probes))
 	return narrowed
 }
 
@@ -95,7 +94,7 @@ func (f *follower) push(node tree.Node, small string, probes []probe) (narrowed 
 	}
 	// into pushes the probes on some of the columns into an input.
 	into := func(in tree.Node, cols []tree.Col) (tree.Node, bool) {
-		some := slices.DeleteFunc(slices.Clone(probes), func(p probe) bool { return !slices.Contains(cols, p.col) })
+		some := probesOn(cols, probes)
 		narrowed, exact := f.push(in, small, some)
 		return narrowed, exact && len(some) == len(probes)
 	}
@@ -120,7 +119,7 @@ func (f *follower) push(node tree.Node, small string, probes []probe) (narrowed 
 	case *tree.Join:
 		join, all := &tree.Join{Conds: n.Conds}, implied(probes, n.Conds)
 		for _, in := range n.Ins {
-			narrowed, whole := f.push(in, small, probesOn(in, all))
+			narrowed, whole := f.push(in, small, probesOn(in.Columns(), all))
 			join.Ins, exact = append(join.Ins, narrowed), exact || whole && tree.Within(probeCols(probes), in.Columns())
 		}
 		return join, exact
@@ -130,11 +129,11 @@ func (f *follower) push(node tree.Node, small string, probes []probe) (narrowed 
 		}
 		// Right rows can be narrowed only by what the left rows imply, and only where
 		// the left is narrowed exactly: a left row that stayed could lose its match.
-		onLeft := probesOn(n.Left, probes)
+		onLeft := probesOn(n.Left.Columns(), probes)
 		left, whole := f.push(n.Left, small, onLeft)
 		right := n.Right
 		if whole {
-			right, _ = f.push(n.Right, small, probesOn(n.Right, implied(onLeft, n.Conds)))
+			right, _ = f.push(n.Right, small, probesOn(n.Right.Columns(), implied(onLeft, n.Conds)))
 		}
 		return &tree.Pair{Kind: n.Kind, Left: left, Right: right, Conds: n.Conds}, whole && len(onLeft) == len(probes)
 	case *tree.Union:
@@ -154,6 +153,6 @@ func (f *follower) push(node tree.Node, small string, probes []probe) (narrowed 
 
 // below narrows the input of an anchor exactly, by the probes on its scope.
 func (f *follower) below(in tree.Node, scope []tree.Col, small string, probes []probe) (tree.Node, bool) {
-	some := slices.DeleteFunc(slices.Clone(probes), func(p probe) bool { return !slices.Contains(scope, p.col) })
+	some := probesOn(scope, probes)
 	return f.narrow(in, small, some), len(some) == len(probes)
 }

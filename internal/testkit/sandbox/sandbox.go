@@ -35,14 +35,11 @@ type Sandbox struct {
 // commands run as the owner, or as nobody. Stop is a shell command, with its
 // arguments, that ends the server from within the folder.
 func New(owner, stop string, args ...string) (*Sandbox, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := FreePort()
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{Port: listener.Addr().(*net.TCPAddr).Port}
-	if err = listener.Close(); err != nil {
-		return nil, err
-	}
+	s := &Sandbox{Port: port}
 	if s.Dir, err = os.MkdirTemp("", owner+"test-"); err != nil {
 		return nil, err
 	}
@@ -52,6 +49,15 @@ func New(owner, stop string, args ...string) (*Sandbox, error) {
 		}
 	}
 	return s, s.watch(stop, args)
+}
+
+// FreePort returns a port of loopback on which nothing listens.
+func FreePort() (int, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
 
 func (s *Sandbox) leaveRoot(name string) error {

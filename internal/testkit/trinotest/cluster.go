@@ -110,10 +110,10 @@ func installed() (string, error) {
 }
 
 func (c *Cluster) start() (err error) {
-	if c.S3Port, err = freePort(); err != nil {
+	if c.S3Port, err = sandbox.FreePort(); err != nil {
 		return err
 	}
-	if c.SecurePort, err = freePort(); err != nil {
+	if c.SecurePort, err = sandbox.FreePort(); err != nil {
 		return err
 	}
 	c.Secret = rand.Text() + rand.Text()

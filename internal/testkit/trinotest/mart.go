@@ -47,7 +47,7 @@ func (c *Cluster) StartS3(t *testing.T) (Mart, *minio.Client) {
 	args := []string{"server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=20",
 		"-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock", "-s3.port=" + strconv.Itoa(c.S3Port)}
 	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		port, err := freePort()
+		port, err := sandbox.FreePort()
 		sandbox.Require(t, err)
 		args = append(args, fmt.Sprint("-", name, "=", port))
 	}
