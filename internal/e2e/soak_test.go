@@ -75,6 +75,7 @@ func TestKillsAcrossEverything(t *testing.T) {
 		}
 		t.Logf("all is equal after %d kills", s.kills)
 	}
+	t.Log("committed loads by method:", s.Rows("select kind || ' ' || method || ' ' || count(*) from _tidemark.loads where status = 'success' group by kind, method order by 1"))
 }
 
 // deck deals items in random order, and each once before any twice.

@@ -44,8 +44,9 @@ type Server struct {
 
 // Shared and Start give a test its server; see sandbox.Servers.
 var (
-	servers       = sandbox.NewServers(Launch)
-	Shared, Start = servers.Shared, servers.Start
+	servers = sandbox.NewServers(Launch)
+	Shared  = servers.Shared
+	Start   = servers.Start
 )
 
 // Launch is Start for a program that is no test. The caller closes the server.
@@ -125,7 +126,7 @@ func (s *Server) Stop(t testing.TB) {
 func (s *Server) Crash(t testing.TB) {
 	t.Helper()
 	sandbox.Require(t, s.process.Process.Kill())
-	<-s.ended
+	<-s.ended //nolint:errcheck // it was killed
 	s.Resume(t)
 }
 

@@ -31,8 +31,9 @@ type Server struct {
 
 // Shared and Start give a test its server; see sandbox.Servers.
 var (
-	servers       = sandbox.NewServers(Launch)
-	Shared, Start = servers.Shared, servers.Start
+	servers = sandbox.NewServers(Launch)
+	Shared  = servers.Shared
+	Start   = servers.Start
 )
 
 // Launch is Start for a program that is no test. The caller closes the server.
