@@ -80,3 +80,11 @@ func TestTrinoCommitsWhatItCannotCompact(t *testing.T) {
 	harness.Contains(t, strings.Join(notes, "\n"), "could not be compacted", "open writers")
 	c.Expect("select count(*) from t", "5")
 }
+
+func TestTrinoOutputsRefuseWhatTheyCannotHold(t *testing.T) {
+	c := newClustered(t, `tables: {t: {file: t.csv}}
+publish: {sheet: {to: csv/, format: csv, objects: [t]}, qlik: {to: qvd/, format: qvd, objects: [v]}}
+entities: {v: {sql: "select id, x || chr(0) as x from t"}}`)
+	c.Write("t.csv", "id,x\n1,a\n2,=cmd|x!A0\n")
+	c.Run("refresh").Fails(t, 1, "id = 2", "`for: programs`", "zero byte")
+}

@@ -13,8 +13,10 @@ func (p *printer) cast(v value, to Type, try bool) value {
 	switch {
 	case from.equal(to):
 		return v
-	case v.isNull() || from.is(nullClass):
+	case v.isNull():
 		return p.null(to)
+	case from.is(nullClass): // the type of error(), which must still be computed
+		return value{sql: "IF(" + v.sql + " IS NULL, " + p.null(to).sql + ", " + failure("'not NULL'") + ")", typ: to}
 	case from.ID == "VARCHAR" && to.is(intervalClass):
 		return p.readInterval(v)
 	}

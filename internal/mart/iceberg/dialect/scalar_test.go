@@ -36,7 +36,8 @@ func TestTrinoNumbers(t *testing.T) {
 	}
 	e.agree("id", "n", each("#::VARCHAR", "t i b u h d m w z"))
 	e.agree("id", "n", each("TRY(#(f))", "exp ln log10 log2 cbrt sin cos tan asin acos atan degrees radians")+"; pow(f, 2); pow(1, f); atan2(f, 2)")
-	e.bothFail("n", "i + i; i // 0; d % 0; t::UTINYINT; f::INTEGER; error('no')")
+	e.bothFail("n", "i + i; i // 0; d % 0; t::UTINYINT; f::INTEGER; error('no'); CASE WHEN i > 0 THEN error('no ' || i) ELSE d END; coalesce(error('no'), 'a')")
+	e.agree("id", "n", "CASE WHEN id < 0 THEN error('no') ELSE [d] END; (SELECT NULL)::DATE")
 	e.strict = false
 	e.agree("id", "n", "nullif(f, 5e-324)::VARCHAR; r::VARCHAR; hash(f, i) % 4 < 4")
 }
