@@ -88,3 +88,13 @@ entities: {v: {sql: "select id, x || chr(0) as x from t"}}`)
 	c.Write("t.csv", "id,x\n1,a\n2,=cmd|x!A0\n")
 	c.Run("refresh").Fails(t, 1, "id = 2", "`for: programs`", "zero byte")
 }
+
+func TestTrinoVerifySeesWhatDirectReadersSee(t *testing.T) {
+	c := newClustered(t, doubled+"\ncubes: {n: {from: t, dimensions: {own: [v]}, measures: {ids: sum(id)}}}")
+	c.Write("t.csv", "id,v\n1,a\n2,b\n")
+	c.Refresh()
+	c.direct("DELETE FROM $.e WHERE id = 1")
+	c.Run("verify", "e").Fails(t, 1, "another program has written", "--repair")
+	harness.Contains(t, c.OK("verify", "--repair"), "repaired")
+	c.expectDirect("SELECT * FROM $.e", "1|aa", "2|bb")
+}

@@ -63,7 +63,12 @@ func (l *Loader) Verify(ctx context.Context, request Request, repair bool) ([]Ve
 		verdicts[i] = Verdict{Name: j.Name, Kind: j.Kind}
 		for again := j.err == nil; again; {
 			verdicts[i] = Verdict{Name: j.Name, Kind: j.Kind}
-			j.err = r.within(ctx, func(a *attempt) error { return a.verify(ctx, j, &verdicts[i]) })
+			j.err = r.within(ctx, func(a *attempt) error {
+				if err := a.verifyPinned(ctx, &verdicts[i], repair); err != nil {
+					return err
+				}
+				return a.verify(ctx, j, &verdicts[i])
+			})
 			again = j.retreats()
 		}
 		if j.err != nil {
@@ -85,6 +90,20 @@ func (l *Loader) Verify(ctx context.Context, request Request, repair bool) ([]Ve
 		}
 	}
 	return verdicts, err
+}
+
+// verifyPinned looks for damage that only the direct readers of a table see.
+func (a *attempt) verifyPinned(ctx context.Context, v *Verdict, repair bool) error {
+	pinned, ok := a.batch.(mart.Pinned)
+	if !ok {
+		return nil
+	}
+	strayed, err := pinned.Strayed(ctx, mart.Table{Object: v.Name}, repair)
+	if strayed && !repair {
+		return errors.New("another program has written to its table, which direct readers see and Tidemark does not; `tidemark verify --repair` takes that back")
+	}
+	v.Repaired = strayed && err == nil
+	return err
 }
 
 func (a *attempt) verify(ctx context.Context, j *job, v *Verdict) error {

@@ -34,3 +34,9 @@ type PartialStates interface {
 type SizedStage interface {
 	Expect(rows int64)
 }
+
+// Pinned is a Batch that reads each table as the last commit left it, whatever another program has written there since.
+type Pinned interface {
+	// Strayed reports whether a direct reader sees such a write, and with undo takes it back.
+	Strayed(ctx context.Context, table Table, undo bool) (bool, error)
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"tidemark/internal/mart"
 	"tidemark/internal/mart/iceberg/ledger"
 	"tidemark/internal/sqltext"
 )
@@ -56,6 +57,17 @@ func (m *Mart) undo(ctx context.Context, t ledger.Table) error {
 		return err
 	}
 	return nil
+}
+
+// Strayed implements mart.Pinned.
+func (b *batch) Strayed(ctx context.Context, table mart.Table, undo bool) (bool, error) {
+	t := b.tables[keyOf(table)]
+	snapshot, _, err := b.mart.head(ctx, t.ID)
+	strayed := err == nil && snapshot != t.Snapshot
+	if strayed && undo {
+		err = b.mart.restore(ctx, t)
+	}
+	return strayed, err
 }
 
 // stopStatements ends what a dead session began, which the cluster would else finish and commit.
