@@ -106,7 +106,7 @@ func (s *shape) scalar(column string, t dialect.Type, stored, value string, id i
 		to = schema.ParseType(stored)
 		known.name = strings.ToLower(to.String())
 	}
-	fits, limit := "", ""
+	var fits, limit string
 	switch {
 	case to.IsMoment():
 		fits, limit = fmt.Sprintf("%s BETWEEN %s AND %s", value, sqltext.Cast("'0001-01-01 00:00:00+00'", to), sqltext.Cast("'9999-12-31 23:59:59.999999+00'", to)), "the years 1 to 9999"
