@@ -33,6 +33,7 @@ func FuzzCubeQuestion(f *testing.F) {
 	f.Add("place;year", "total", "city=a,b;year=2024..", "month", "total:desc", 1, true)
 	f.Add("sold", "", "price>=1.5;day!=2024-01-02,(unknown);id<-3;sold=t", "", "sold", 0, false)
 	f.Add("", "cities", "city='); --", "city", "", 0, true)
+	f.Add("", "", "city=\xe9", "", "", 0, false)
 	m := fuzzedMart(f)
 	built, err := load.BuiltCube(f.Context(), m, "c")
 	if err != nil {

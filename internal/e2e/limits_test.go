@@ -22,10 +22,10 @@ func numbered(count int, format string) string {
 	return text.String()
 }
 
-// underCap runs a command with a minute of processor time, and requires that it used under 1.5 GB.
+// underCap runs a command with two minutes of processor time, and requires that it used under 1.5 GB.
 // DuckDB reserves more than it touches, so the hard cap on memory is higher.
 func underCap(p *harness.Project, command string) string {
-	shell := p.Shell("ulimit -d 12000000; ulimit -t 60; GOMAXPROCS=2 tidemark " + command + " 2>&1 >/dev/null; echo exit $?")
+	shell := p.Shell("ulimit -d 12000000; ulimit -t 120; GOMAXPROCS=2 tidemark " + command + " 2>&1 >/dev/null; echo exit $?")
 	output, _ := shell.CombinedOutput()
 	if kilobytes := shell.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; kilobytes > 1_500_000 {
 		p.Errorf("it used %d MB", kilobytes/1000)

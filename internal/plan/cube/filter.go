@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"tidemark/internal/mart"
 	"tidemark/internal/project"
@@ -55,7 +56,7 @@ var filterText = regexp.MustCompile(`(?s)^(.+?)(!=|<>|>=|<=|=|<|>)(.*)$`)
 func (b Built) parseFilters(ctx context.Context, texts []string) (parsed filters, err error) {
 	for _, text := range texts {
 		parts := filterText.FindStringSubmatch(text)
-		if parts == nil {
+		if parts == nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 			return nil, project.Problemf("%q is no filter; write LEVEL=VALUE, LEVEL=A,B, LEVEL=LOW..HIGH or LEVEL>=VALUE", text)
 		}
 		f := filter{negated: parts[2] == "!=" || parts[2] == "<>", chooses: parts[2] == "="}

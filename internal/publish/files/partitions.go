@@ -25,6 +25,8 @@ const (
 	nullPartition = "__HIVE_DEFAULT_PARTITION__"
 	maxFolderName = 255 // bytes, on the common file systems
 	maxPartitions = 100_000
+	// partitionsAtOnce bounds memory, as DuckDB takes a block of 256 KiB or more for each that a statement writes.
+	partitionsAtOnce = 2000
 
 	numberColumn = mart.Reserved + "_number"
 	pathColumn   = mart.Reserved + "_path"
@@ -113,17 +115,24 @@ func (f *folder) writePartitions(ctx context.Context, from mart.Snapshot, d *pub
 	}
 	fields = append(slices.DeleteFunc(fields, func(f publish.Field) bool { return by.Has(f.Name) }),
 		publish.Field{Column: schema.Column{Name: numberColumn}, SQL: numberColumn})
-	split := mart.File{Path: f.temporary(), SplitBy: numberColumn}
-	numbered := fmt.Sprintf("(SELECT t.*, p.%s FROM %s AS t JOIN %s AS p ON %s)", numberColumn, d.Table, touched.Name, match.On("t", "p"))
-	if err := writeParquet(ctx, from, fields, numbered, split); err != nil {
+	listed, err := mart.Texts(ctx, from, "SELECT "+pathColumn+", "+sqltext.Text(numberColumn)+" AS number FROM "+touched.Name+" ORDER BY "+numberColumn)
+	if err != nil {
 		return nil, err
 	}
-	listed, err := mart.Texts(ctx, from, "SELECT "+pathColumn+", "+sqltext.Text(numberColumn)+" FROM "+touched.Name)
 	written := make(map[string]string, len(listed))
-	for i := 0; i < len(listed) && err == nil; i++ {
-		written[filepath.Join(f.Path(d.Name), listed[i][0], partitionFile)], err = f.oneFile(ctx, from, filepath.Join(split.Path, numberColumn+"="+listed[i][1]))
+	for some := range slices.Chunk(listed, partitionsAtOnce) {
+		split := mart.File{Path: f.temporary(), SplitBy: numberColumn}
+		numbered := fmt.Sprintf("(SELECT t.*, p.%s FROM %s AS t JOIN %s AS p ON %s WHERE p.%[1]s BETWEEN %[5]s AND %s)",
+			numberColumn, d.Table, touched.Name, match.On("t", "p"), some[0][1], some[len(some)-1][1])
+		err = writeParquet(ctx, from, fields, numbered, split)
+		for i := 0; i < len(some) && err == nil; i++ {
+			written[filepath.Join(f.Path(d.Name), some[i][0], partitionFile)], err = f.oneFile(ctx, from, filepath.Join(split.Path, numberColumn+"="+some[i][1]))
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return written, err
+	return written, nil
 }
 
 // oneFile returns a file with the rows of all those in a folder, since only one can be replaced at a stroke.
