@@ -196,12 +196,11 @@ func TestTrinoPassesTheSameTests(t *testing.T) {
 		"cube members":     TestCubeFollowsMembersThatMove,
 		"criteria":         TestCriteriaBoundaryIsCrossedBothWays,
 		"subsets":          TestSubsetLeavesOtherRowsAndThePosition,
-		"backfill":         TestBackfillEndsFreshAndIncremental,
+		"backfill":         TestSubsetUnderOtherCriteriaDoesNotHideThemFromABackfill,
 		"archive":          TestArchive,
-		"rename":           TestRenameAndDrop,
+		"rename":           TestReadersNoticeTablesThatSwapNames,
 		"publish":          TestOutputsFollowChanges,
 		"formats":          TestQueryFormats,
-		"server":           TestCommandsGiveTheSameThroughTheServer,
 	} {
 		t.Run(name, test)
 	}
@@ -228,4 +227,17 @@ entities:
 	c.Mart = strings.Replace(c.place.URL, "/"+trinotest.Catalog+"/", "/system/", 1)
 	c.Define("tables: {u: {file: t.csv}}")
 	c.Run("refresh").Fails(t, 1, `no Iceberg catalog "system"`)
+}
+
+func TestTrinoIsSourceAndMartAtOnce(t *testing.T) {
+	db := newBehindTrino(t)
+	db.Exec("create table t (id int, v text); insert into t select n, 'a' from generate_series(1, 5000) n")
+	c := newClustered(t, fmt.Sprintf("sources: {db: %q}\ntables: {t: {from: db.t, key: [id]}}", db.URL()))
+	c.Refresh()
+	db.Exec("update t set v = 'b' where id = 7; delete from t where id = 8; insert into t values (0, null)")
+	load := c.Refresh()["t"]
+	if c.Counts(load, 1, 1, 1); load.Method != "fingerprint" {
+		t.Errorf("it was read by %s", load.Method)
+	}
+	c.Expect("from t", harness.Lines(db.Rows("select * from t"))...)
 }

@@ -78,7 +78,9 @@ func TestTrinoHasOneWriter(t *testing.T) {
 	elsewhere.Mart = c.Mart
 	elsewhere.Define(doubled)
 	elsewhere.Run("refresh").Fails(t, 1, "is being written by Tidemark", "PID")
-	elsewhere.Expect("select count(*) from e", "3")
+	c.Append("t.csv", "4,d\n")
+	c.Counts(c.Refresh()["e"], 1, 0, 0) // by the server
+	elsewhere.Expect("select count(*) from e", "4")
 }
 
 func TestTrinoUndoesAnotherProgramsWrite(t *testing.T) {
