@@ -84,7 +84,7 @@ func TestFailingEntityHoldsBackOnlyItsReaders(t *testing.T) {
 	p.Refresh()
 	p.Append("sales.csv", "4,a,2026-07-01,40\n")
 	for range 2 {
-		p.Run("refresh").Fails(t, 1, "one_per_shop: its key is not unique: (shop = 'a')", "reader: held back", "strict: Could not convert")
+		p.Run("refresh").Fails(t, 1, "one_per_shop: its key is not unique: (shop = 'a')", "reader: held back", "strict: ", "Could not convert")
 	}
 	p.Expect("select (select count(*) from one_per_shop), (select count(*) from other)", "3|4")
 	p.Write("sales.csv", "id,shop,day,amount\n1,a,2025-05-01,10\n4,7,2026-07-01,40\n")

@@ -287,7 +287,12 @@ func sortedLines(rows [][]string) []string { return slices.Sorted(slices.Values(
 // equal requires every output to hold these columns of an object as the mart does.
 func (o published) equal(object string, columns ...string) {
 	o.Helper()
-	want := sortedLines(readDuck(o.Project, columns, "attached."+sqltext.Name(object), o.Path("mart.duckdb")))
+	var want []string
+	if o.Mart == "" {
+		want = sortedLines(readDuck(o.Project, columns, "attached."+sqltext.Name(object), o.Path("mart.duckdb")))
+	} else {
+		want = sortedLines(o.Cells("SELECT " + sqltext.Names(columns) + " FROM " + sqltext.Name(object)))
+	}
 	for _, t := range o.targets {
 		if got := sortedLines(t.rows(object, columns)); !slices.Equal(got, want) {
 			o.Fatalf("%s in %s:\n got %.40q\nwant %.40q", object, t.name, got[:min(len(got), 40)], want[:min(len(want), 40)])

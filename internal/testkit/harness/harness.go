@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -40,7 +41,7 @@ func New(t testing.TB, yaml string) *Project {
 // Define replaces the project file.
 func (p *Project) Define(yaml string) {
 	if p.Mart != "" {
-		yaml += "\nmart: " + p.Mart + "\n"
+		yaml = regexp.MustCompile(`(?m)^mart:.*`).ReplaceAllString(yaml, "") + "\nmart: " + p.Mart + "\n"
 	}
 	p.Write(project.FileName, yaml)
 }
