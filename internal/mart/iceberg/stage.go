@@ -153,6 +153,9 @@ func (w *writer) Write(batch *schema.Batch) (err error) {
 		}
 		return w.first.Write(batch)
 	}
+	if err := w.closeFirst(); err != nil {
+		return err
+	}
 	if w.filling == nil {
 		if w.filling, err = s.mart.newBuffer(w.ctx, s.columns); err != nil {
 			return err
@@ -162,6 +165,15 @@ func (w *writer) Write(batch *schema.Batch) (err error) {
 		return err
 	}
 	return w.turnFile()
+}
+
+// closeFirst must not wait for the end of the stream: DuckDB frees no dropped buffer while an older statement runs.
+func (w *writer) closeFirst() error {
+	first := w.first
+	if w.first = nil; first == nil {
+		return nil
+	}
+	return first.Close()
 }
 
 // turnFile waits for the file before, and starts to write the buffer as the next while the source is read on.
@@ -199,10 +211,7 @@ func (s *stage) addFile(ctx context.Context, relation string) error {
 }
 
 func (w *writer) Close() error {
-	err := errors.Join(w.turnFile(), w.turnFile())
-	if w.first != nil {
-		err = errors.Join(err, w.first.Close())
-	}
+	err := errors.Join(w.closeFirst(), w.turnFile(), w.turnFile())
 	w.stage.mu.Lock()
 	defer w.stage.mu.Unlock()
 	w.stage.remote = ""

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 func groupBy(keys []string) string {
@@ -54,14 +56,14 @@ func (p *printer) aggregation(o *operator) relation {
 		return p.aggregate(a)
 	}))...)
 	set := func(positions []int) string {
-		return "(" + list(positions, func(i int) string { return keys[i] }) + ")"
+		return "(" + sqltext.List(positions, func(i int) string { return keys[i] }) + ")"
 	}
 	columns = append(columns, bound(o.GroupingsIndex, mapped(o.GroupingFunctions, func(positions []int) value {
 		return value{sql: p.as(g.add(p, "grouping"+set(positions)), bigintType), typ: bigintType}
 	}))...)
 	clause := groupBy(keys)
 	if len(o.GroupingSets) > 1 {
-		clause = " GROUP BY GROUPING SETS (" + list(o.GroupingSets, set) + ")"
+		clause = " GROUP BY GROUPING SETS (" + sqltext.List(o.GroupingSets, set) + ")"
 	} else if len(keys) == 0 {
 		g.add(p, "count(*)") // one row, even if no aggregate is left
 	}

@@ -5,6 +5,8 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 // cast converts as DuckDB's CAST does or, with try, its TRY_CAST.
@@ -26,7 +28,7 @@ func (p *printer) cast(v value, to Type, try bool) value {
 			return p.number(n, to)
 		}
 		if to.is(floatClass) && n.IsInt() && len(text) < 8 {
-			return value{sql: strings.ToUpper(p.stored(to)) + " " + quoteText(text), typ: to, constant: v.constant}
+			return value{sql: strings.ToUpper(p.stored(to)) + " " + sqltext.String(text), typ: to, constant: v.constant}
 		}
 	}
 	sql := p.convert(v, to, try)

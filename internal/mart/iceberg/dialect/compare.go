@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 const (
@@ -51,7 +53,7 @@ func (p *printer) in(args []value) string {
 	needle := args[0]
 	if !needle.typ.is(floatClass, listClass, structClass) {
 		p.groupable(needle)
-		return "(" + needle.sql + " IN (" + list(args[1:], func(v value) string { return v.sql }) + "))"
+		return "(" + needle.sql + " IN (" + sqltext.List(args[1:], func(v value) string { return v.sql }) + "))"
 	}
 	return p.let(needle.sql, func(sql string) string {
 		needle.sql = sql
@@ -116,7 +118,7 @@ func (p *printer) joinKeys(v value, nullsMatch bool) []string {
 func (p *printer) ranked(v value) value {
 	switch p.stored(v.typ); v.typ.class() {
 	case enumClass:
-		return value{sql: "array_position(ARRAY[" + list(v.typ.Values, quoteText) + "], " + v.sql + ")", typ: bigintType}
+		return value{sql: "array_position(ARRAY[" + sqltext.List(v.typ.Values, sqltext.String) + "], " + v.sql + ")", typ: bigintType}
 	case intervalClass, spelledClass, listClass, structClass:
 		if v.typ.ID != "TIMESTAMP_NS" { // whose spellings are in order
 			p.refuse("ordering values of type %s", v.typ)

@@ -3,6 +3,8 @@ package dialect
 import (
 	"fmt"
 	"regexp"
+
+	"tidemark/internal/sqltext"
 )
 
 func padded(number, width string) string {
@@ -45,7 +47,7 @@ func (p *printer) strftime(moment, format value) string {
 	return p.let(p.local(moment), func(wall string) string {
 		parts := mapped(formatPart.FindAllString(text, -1), func(part string) string {
 			if part[0] != '%' {
-				return quoteText(part)
+				return sqltext.String(part)
 			}
 			if formatCodes[part] == "" {
 				return p.refuse("%s in the format of strftime", part)
@@ -81,5 +83,5 @@ func (p *printer) strptime(text, format value) string {
 	}
 	standard := fmt.Sprintf("'%s-%s-%s %s:%s:%s'", parts["%Y"], parts["%m"], parts["%d"], parts["%H"], parts["%M"], parts["%S"])
 	return p.fill("IF(NOT regexp_like($1, $2), fail('Could not parse ''' || $1 || ''' with the format ' || $4), CAST(regexp_replace($1, $2, $3) AS timestamp(6)))",
-		text.sql, quoteText(pattern+`\z`), standard, format.sql)
+		text.sql, sqltext.String(pattern+`\z`), standard, format.sql)
 }

@@ -3,6 +3,8 @@ package dialect
 import (
 	"slices"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 // invocation is a call of a scalar function.
@@ -18,7 +20,7 @@ func (c invocation) signature() string {
 }
 
 func (c invocation) String() string {
-	return c.name + "(" + list(c.args, func(v value) string { return v.typ.String() }) + ")"
+	return c.name + "(" + sqltext.List(c.args, func(v value) string { return v.typ.String() }) + ")"
 }
 
 var synonyms = map[string]string{

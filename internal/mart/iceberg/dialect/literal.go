@@ -7,6 +7,8 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 func (p *printer) literal(l literal) value {
@@ -34,16 +36,16 @@ func (p *printer) decode(l literal) (v value, err error) {
 		return p.number(new(big.Rat).SetFrac(n, powerOfTen(t.Scale)), t), err
 	case floatClass:
 		text = strings.Trim(text, `"`)
-		return value{sql: p.as("DOUBLE "+quoteText(text), t), constant: &constant{text: text}}, nil
+		return value{sql: p.as("DOUBLE "+sqltext.String(text), t), constant: &constant{text: text}}, nil
 	case textClass:
 		err = json.Unmarshal(l.Value, &text)
 		return textConstant(text), err
 	case dateClass:
 		return value{sql: "date_add('day', " + text + ", DATE '1970-01-01')"}, json.Unmarshal(l.Value, new(int32))
 	case timestampClass:
-		return value{sql: p.fromMicros("BIGINT " + quoteText(text))}, json.Unmarshal(l.Value, new(int64))
+		return value{sql: p.fromMicros("BIGINT " + sqltext.String(text))}, json.Unmarshal(l.Value, new(int64))
 	case instantClass:
-		return value{sql: p.instant(p.fromMicros("BIGINT "+quoteText(text)), utc)}, json.Unmarshal(l.Value, new(int64))
+		return value{sql: p.instant(p.fromMicros("BIGINT "+sqltext.String(text)), utc)}, json.Unmarshal(l.Value, new(int64))
 	case intervalClass:
 		var parts struct{ Months, Days, Micros int64 }
 		err = json.Unmarshal(l.Value, &parts)
@@ -74,7 +76,7 @@ func decodeInteger(data []byte) (*big.Int, error) {
 }
 
 func textConstant(text string) value {
-	return value{sql: quoteText(text), typ: varcharType, constant: &constant{text: text}}
+	return value{sql: sqltext.String(text), typ: varcharType, constant: &constant{text: text}}
 }
 
 // number prints a constant of an integer or decimal type that it fits.
@@ -85,9 +87,9 @@ func (p *printer) number(n *big.Rat, t Type) value {
 	case t.ID == "HUGEINT" && len(strings.TrimPrefix(text, "-")) > 38:
 		p.refuse("the number %s, which has more than 38 digits", text)
 	case t.is(decimalClass):
-		v.sql = p.as(quoteText(text), t)
+		v.sql = p.as(sqltext.String(text), t)
 	case stored != "integer" || n.Sign() < 0:
-		v.sql = strings.ToUpper(stored) + " " + quoteText(text)
+		v.sql = strings.ToUpper(stored) + " " + sqltext.String(text)
 	}
 	return v
 }

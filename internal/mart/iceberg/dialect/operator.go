@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 func (p *printer) relation(o *operator) relation {
@@ -90,9 +92,9 @@ func (p *printer) condition(e *expression, scope []value) string {
 func (p *printer) values(o *operator) relation {
 	r := p.input(o)
 	var first []value
-	rows := list(o.Expressions.rows, func(row []*expression) string {
+	rows := sqltext.List(o.Expressions.rows, func(row []*expression) string {
 		first = p.expressions(row, r.columns)
-		return "ROW(" + list(first, func(v value) string { return p.as(v.sql, v.typ) }) + ")"
+		return "ROW(" + sqltext.List(first, func(v value) string { return p.as(v.sql, v.typ) }) + ")"
 	})
 	if o.Children[0].Type == "LOGICAL_DUMMY_SCAN" {
 		return p.aliased("(VALUES "+rows+")", bound(o.TableIndex, first))

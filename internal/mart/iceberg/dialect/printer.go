@@ -117,20 +117,12 @@ func (p *printer) fill(template string, args ...string) string {
 // failure ends the query with an error that TRY catches: 7 is INVALID_FUNCTION_ARGUMENT.
 func failure(message string) string { return "fail(7, " + message + ")" }
 
-func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
 func mapped[T, U any](items []T, f func(T) U) []U {
 	out := make([]U, len(items))
 	for i, item := range items {
 		out[i] = f(item)
 	}
 	return out
-}
-
-func list[T any](items []T, spell func(T) string) string {
-	return strings.Join(mapped(items, spell), ", ")
 }
 
 // chain joins conditions by AND or OR as a balanced tree, since Trino recurses into them.

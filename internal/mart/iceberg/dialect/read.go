@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"tidemark/internal/sqltext"
 )
 
 // reading says which texts a cast understands. DuckDB knows many rare
@@ -49,12 +51,12 @@ func (p *printer) read(v value, to Type, try bool) string {
 	case to.is(boolClass):
 		return p.fill("CASE WHEN regexp_like($1, '\\A([tTyY1]|[tT][rR][uU][eE]|[yY][eE][sS])\\z') THEN true WHEN regexp_like($1, '\\A([fFnN0]|[fF][aA][lL][sS][eE]|[nN][oO])\\z') THEN false"+unreadable, v.sql)
 	case to.is(enumClass):
-		return p.fill("CASE WHEN $1 IN ($2) THEN $1"+unreadable, v.sql, list(to.Values, quoteText))
+		return p.fill("CASE WHEN $1 IN ($2) THEN $1"+unreadable, v.sql, sqltext.List(to.Values, sqltext.String))
 	case to.is(blobClass) && isConstant:
 		return blobLiteral(text)
 	case to.is(blobClass):
 		return p.fill(`CASE WHEN regexp_like($1, $2) THEN from_hex(regexp_replace($1, '\\x(..)|([\s\S])', b -> coalesce(b[1], to_hex(to_utf8(b[2])))))`+unreadable,
-			v.sql, quoteText(blobSpelling.String()))
+			v.sql, sqltext.String(blobSpelling.String()))
 	case to.ID == "TIMESTAMP_NS" && isConstant:
 		return p.momentLiteral(text, to)
 	case (to.ID == "JSON" || to.is(spelledClass)) && !try && !p.Strict: // the planner reads back what DuckDB spelled
@@ -94,7 +96,7 @@ func (p *printer) read(v value, to Type, try bool) string {
 	return p.let(v.sql, func(x string) string {
 		return p.fill("CASE WHEN regexp_like($1, $2) THEN $3 WHEN regexp_like($1, $4) AND regexp_like($1, '[0-9a-zA-Z+.-]') "+
 			"THEN fail('a Trino mart does not support the spelling ''' || $1 || ''' of a "+to.ID+"')"+unreadable,
-			x, quoteText(whole(r.usual)), convert("trim("+x+")"), quoteText(whole(r.possible)))
+			x, sqltext.String(whole(r.usual)), convert("trim("+x+")"), sqltext.String(whole(r.possible)))
 	})
 }
 
@@ -108,7 +110,7 @@ func (p *printer) momentLiteral(text string, to Type) string {
 		case to.is(dateClass) && layout == time.DateOnly:
 			return "DATE '" + text + "'"
 		case to.ID == "TIMESTAMP_NS" && !hasOffset:
-			return quoteText(moment.Format(time.DateTime + ".999999999"))
+			return sqltext.String(moment.Format(time.DateTime + ".999999999"))
 		case to.is(timestampClass) && !hasOffset:
 			return wall + "'"
 		case to.is(instantClass) && hasOffset:

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"tidemark/internal/sqltext"
 )
 
 // regexpFunction prints a call whose pattern and options are constants.
@@ -40,9 +42,9 @@ func (p *printer) regexpFunction(c invocation) string {
 	text, java := c.args[0].sql, "(?:"+pattern.String()+")"
 	switch c.name {
 	case "regexp_matches":
-		return "regexp_like(" + text + ", " + quoteText(java) + ")"
+		return "regexp_like(" + text + ", " + sqltext.String(java) + ")"
 	case "regexp_full_match":
-		return "regexp_like(" + text + ", " + quoteText(`\A`+java+`\z`) + ")"
+		return "regexp_like(" + text + ", " + sqltext.String(`\A`+java+`\z`) + ")"
 	case "regexp_extract":
 		group := int64(0)
 		if len(c.args) > 2 {
@@ -50,7 +52,7 @@ func (p *printer) regexpFunction(c invocation) string {
 				return ""
 			}
 		}
-		return p.fill(fmt.Sprintf("IF($1 IS NOT NULL, coalesce(regexp_extract($1, $2, %d), ''))", group), text, quoteText(java))
+		return p.fill(fmt.Sprintf("IF($1 IS NOT NULL, coalesce(regexp_extract($1, $2, %d), ''))", group), text, sqltext.String(java))
 	}
 	return p.regexpReplace(text, java, tree, constants[2], strings.Contains(options, "g"))
 }
@@ -73,9 +75,9 @@ func (p *printer) regexpReplace(text, java string, tree *syntax.Regexp, replacem
 		case len(part) == 2 && part[1] >= '0' && int(part[1]-'0') <= min(9, tree.MaxCap()):
 			return fmt.Sprint("$", int(part[1]-'0')+shift)
 		}
-		return p.refuse("the replacement %s", quoteText(replacement))
+		return p.refuse("the replacement %s", sqltext.String(replacement))
 	})
-	return "regexp_replace(" + text + ", " + quoteText(java) + ", " + quoteText(prefix+respelled) + ")"
+	return "regexp_replace(" + text + ", " + sqltext.String(java) + ", " + sqltext.String(prefix+respelled) + ")"
 }
 
 const wordCharacter = `[0-9A-Za-z_]`

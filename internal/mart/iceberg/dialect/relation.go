@@ -3,6 +3,8 @@ package dialect
 import (
 	"slices"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 // relation is a SELECT under construction. Its parts refer to the columns of from.
@@ -21,7 +23,7 @@ func orderBy(keys []sortKey) string {
 	if len(keys) == 0 {
 		return ""
 	}
-	return " ORDER BY " + list(keys, func(k sortKey) string { return k.sql + k.direction })
+	return " ORDER BY " + sqltext.List(keys, func(k sortKey) string { return k.sql + k.direction })
 }
 
 func (r relation) types() []Type { return mapped(r.columns, func(v value) Type { return v.typ }) }

@@ -3,6 +3,8 @@ package dialect
 import (
 	"slices"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 func (p *printer) get(o *operator) relation {
@@ -14,7 +16,7 @@ func (p *printer) get(o *operator) relation {
 		if c.Index >= uint64(len(o.Names)) { // DuckDB also scans it where no column is needed
 			return value{sql: "0", typ: Type{ID: "rowid"}}
 		}
-		return value{sql: quoteName(strings.ToLower(o.Names[c.Index])), typ: o.ReturnedTypes[c.Index]}
+		return value{sql: sqltext.Name(strings.ToLower(o.Names[c.Index])), typ: o.ReturnedTypes[c.Index]}
 	})
 	return p.nest(relation{from: p.Relation(table), columns: bound(o.TableIndex, columns)}, "")
 }

@@ -3,6 +3,8 @@ package dialect
 import (
 	"slices"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 // sharedRelation is a CTE. DuckDB computes it once, and Trino for each reference.
@@ -67,7 +69,7 @@ func (p *printer) identifyRows(o *operator) relation {
 		return r
 	}
 	r = p.named(r)
-	texts := list(picked(r.columns, inputs[1:]), func(c value) string { return p.encode(c.sql, c.typ, false) })
+	texts := sqltext.List(picked(r.columns, inputs[1:]), func(c value) string { return p.encode(c.sql, c.typ, false) })
 	r.columns = slices.Clone(r.columns)
 	r.columns[inputs[0]] = value{sql: "json_format(CAST(ARRAY[" + texts + "] AS json))", typ: varcharType}
 	return r

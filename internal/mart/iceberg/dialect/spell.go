@@ -1,6 +1,10 @@
 package dialect
 
-import "strings"
+import (
+	"strings"
+
+	"tidemark/internal/sqltext"
+)
 
 // spell turns a value into text as DuckDB's cast does.
 func (p *printer) spell(v value) string {
@@ -91,7 +95,7 @@ func (p *printer) spellStruct(v value) string {
 		}
 		for i, f := range v.typ.Fields {
 			if v.typ.ID == "STRUCT" {
-				parts[i], open, end = quoteText("'"+escapeKey.Replace(f.Name)+"': ")+" || "+parts[i], "'{'", "'}'"
+				parts[i], open, end = sqltext.String("'"+escapeKey.Replace(f.Name)+"': ")+" || "+parts[i], "'{'", "'}'"
 			}
 		}
 		return "(" + open + " || " + joined("', '", parts) + " || " + end + ")"

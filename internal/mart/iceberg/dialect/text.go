@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"tidemark/internal/sqltext"
 )
 
 // spaces are what DuckDB trims: Unicode's space separators, but no tab or line end.
@@ -122,7 +124,7 @@ func likeEscaped(text string, pattern, escape value, fold func(string) string) s
 	if escaped {
 		return ""
 	}
-	return "(" + fold(text) + " LIKE " + fold(quoteText(respelled.String())) + ` ESCAPE '\')`
+	return "(" + fold(text) + " LIKE " + fold(sqltext.String(respelled.String())) + ` ESCAPE '\')`
 }
 
 // substring counts a negative start from the end and a negative length

@@ -3,6 +3,8 @@ package dialect
 import (
 	"fmt"
 	"strings"
+
+	"tidemark/internal/sqltext"
 )
 
 // encode turns a value into text that loses nothing. A nested value is a JSON
@@ -21,7 +23,7 @@ func (p *printer) encode(sql string, t Type, asKey bool) string {
 		return "json_format(CAST(" + p.each(sql, func(e string) string { return p.encode(e, t.element(), asKey) }) + " AS json))"
 	case structClass:
 		return p.fromFields(sql, t, func(fields []value) string {
-			return "json_format(CAST(ARRAY[" + list(fields, func(f value) string { return p.encode(f.sql, f.typ, asKey) }) + "] AS json))"
+			return "json_format(CAST(ARRAY[" + sqltext.List(fields, func(f value) string { return p.encode(f.sql, f.typ, asKey) }) + "] AS json))"
 		})
 	}
 	return "CAST(" + sql + " AS varchar)"
@@ -47,7 +49,7 @@ func (t Type) FromText(expr string) string {
 		fields, pack := make([]string, len(t.Fields)), "row"
 		for i, f := range t.Fields {
 			if fields[i] = f.Type.FromText(fmt.Sprintf("json_extract_string(%s, '$[%d]')", expr, i)); f.Name != "" {
-				fields[i], pack = quoteName(f.Name)+" := "+fields[i], "struct_pack"
+				fields[i], pack = sqltext.Name(f.Name)+" := "+fields[i], "struct_pack"
 			}
 		}
 		return "CASE WHEN " + expr + " IS NOT NULL THEN " + pack + "(" + strings.Join(fields, ", ") + ") END"

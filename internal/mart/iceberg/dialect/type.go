@@ -161,13 +161,13 @@ func (t Type) String() string {
 	case "DECIMAL":
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
 	case "ENUM":
-		return "ENUM(" + list(t.Values, sqltext.String) + ")"
+		return "ENUM(" + sqltext.List(t.Values, sqltext.String) + ")"
 	case "LIST":
 		return t.element().String() + "[]"
 	case "STRUCT":
-		return "STRUCT(" + list(t.Fields, func(f Field) string { return quoteName(f.Name) + " " + f.Type.String() }) + ")"
+		return "STRUCT(" + sqltext.List(t.Fields, func(f Field) string { return sqltext.Name(f.Name) + " " + f.Type.String() }) + ")"
 	case "TUPLE":
-		return "TUPLE(" + list(t.Fields, func(f Field) string { return f.Type.String() }) + ")"
+		return "TUPLE(" + sqltext.List(t.Fields, func(f Field) string { return f.Type.String() }) + ")"
 	}
 	return t.ID
 }
@@ -181,7 +181,7 @@ func (t Type) Trino() (string, error) {
 			return "", err
 		}
 		if parts[i] = stored; f.Name != "" {
-			parts[i] = quoteName(f.Name) + " " + stored
+			parts[i] = sqltext.Name(f.Name) + " " + stored
 		}
 	}
 	switch stored := knownTypes[t.ID].stored; {

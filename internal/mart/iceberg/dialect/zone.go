@@ -1,12 +1,14 @@
 package dialect
 
+import "tidemark/internal/sqltext"
+
 const utc = "'UTC'"
 
 // zone names the session's time zone. Each engine has its own copy of the
 // zones' rules, and they differ before 1970 and about recent laws.
 func (p *printer) zone() string {
 	p.inexact = p.inexact || p.TimeZone != "UTC"
-	return quoteText(p.TimeZone)
+	return sqltext.String(p.TimeZone)
 }
 
 // wallClock is what a clock in the zone shows at an instant.
