@@ -100,6 +100,19 @@ func TestTrinoUndoesAnotherProgramsWrite(t *testing.T) {
 	c.OK("verify")
 }
 
+func TestTrinoBlamesTheObjectWhoseWriteFailed(t *testing.T) {
+	c := newClustered(t, "tables: {t: {file: t.csv, partition_by: [id]}, u: {file: t.csv}}")
+	c.Write("t.csv", "id,v\n1,a\n")
+	c.Refresh()
+	c.Append("t.csv", bigCSV(1000)) // more partitions than Trino writes at once
+	result := c.Run("refresh")
+	if result.Fails(t, 1, "error: t: ", "partitions"); strings.Contains(result.Stderr, "error: u") {
+		t.Error(result.Stderr)
+	}
+	c.Expect("select (select count(*) from t), (select count(*) from u)", "1|1001")
+	c.expectDirect("SELECT count(*) FROM $.u", "1001")
+}
+
 func TestTrinoRefusesAValueThatItCannotHold(t *testing.T) {
 	db := pgtest.New(t)
 	db.Exec("create table t (id int primary key, day date); insert into t values (1, '2024-01-01'), (7, 'infinity')")

@@ -53,14 +53,19 @@ func (r *run) within(ctx context.Context, work func(*attempt) error) error {
 func (a *attempt) refreshAll(ctx context.Context) (again bool, err error) {
 	record := a.record
 	record.Status = mart.Succeeded
+	if overlapper, ok := a.batch.(mart.Overlapper); ok && !a.stepwise && !slices.ContainsFunc(a.jobs, func(j *job) bool { return j.repair }) {
+		overlapper.Overlap()
+	}
 	for _, j := range a.jobs {
-		state, load := a.next[j.Name], j.load
+		state, load, failures := a.next[j.Name], j.load, j.failures
 		if a.blocked(j) {
 			load, record.Status = a.failure(j), mart.Failed
 			state.Error = load.Error
 			_, state.Unreachable = errors.AsType[Unreadable](j.err)
 		} else if j.err = a.refresh(ctx, j, &state, &load); j.err != nil {
-			if !j.retreats() {
+			if a.failedBehind() {
+				j.err, j.failures = nil, failures
+			} else if !j.retreats() {
 				j.err = a.diagnose(ctx, j)
 			}
 			return true, nil //nolint:nilerr // the job keeps its error
@@ -68,10 +73,21 @@ func (a *attempt) refreshAll(ctx context.Context) (again bool, err error) {
 		a.next[j.Name], a.touched[j.Name] = state, true
 		record.Objects = append(record.Objects, load)
 	}
+	if a.failedBehind() {
+		return true, nil
+	}
 	record.Idle = a.Quiet && !slices.ContainsFunc(record.Objects, func(l mart.Load) bool {
 		return l.Changed() || l.Error != "" || a.next[l.Name].Version != a.states[l.Name].Version || a.states[l.Name].Error != ""
 	})
 	return false, a.commit(ctx, record)
+}
+
+// failedBehind reports whether a write failed while the batch went on. The next attempt takes a step at a time, to find whose it was.
+func (a *attempt) failedBehind() bool {
+	overlapper, ok := a.batch.(mart.Overlapper)
+	failed := ok && overlapper.Wait() != nil
+	a.stepwise = a.stepwise || failed
+	return failed
 }
 
 func (a *attempt) commit(ctx context.Context, record mart.Record) error {

@@ -59,6 +59,7 @@ type run struct {
 	depth Depth
 	// allStates is set where states are all that the mart has, rather than the project's.
 	allStates bool
+	stepwise  bool    // no write may overlap another
 	committed bool    // or has tried to
 	purpose   purpose // toCompare, or else each job's own
 	record    mart.Record

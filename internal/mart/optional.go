@@ -40,3 +40,11 @@ type Pinned interface {
 	// Strayed reports whether a direct reader sees such a write, and with undo takes it back.
 	Strayed(ctx context.Context, table Table, undo bool) (bool, error)
 }
+
+// Overlapper is a Batch that can go on with other tables while it applies a difference to one.
+type Overlapper interface {
+	// Overlap lets Apply return early. Its error then comes from any later call, and from Wait.
+	Overlap()
+	// Wait ends what is under way, and returns the first such error.
+	Wait() error
+}

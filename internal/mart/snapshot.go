@@ -8,7 +8,7 @@ type Snapshot interface {
 	Workspace
 	// States is Mart.States, of the same commit as the rows.
 	States(ctx context.Context) (map[string]State, error)
-	// Export writes a query's rows at a path that nothing else uses.
+	// Export writes a query's rows at a path that nothing else uses. In one file, the branches of a UNION ALL keep their order.
 	Export(ctx context.Context, query string, file File) error
 	// ExportTables writes into a DuckDB file, which it creates if need be. It ends the snapshot.
 	ExportTables(ctx context.Context, path string, tables []Copy) error

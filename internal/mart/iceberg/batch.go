@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -16,11 +17,12 @@ import (
 // makes new tables under hidden names. Until it commits, no reader of Tidemark's sees either.
 type batch struct {
 	*workspace
-	local   mart.Batch
-	changed map[string]bool         // the keys of tables
-	written map[string]ledger.Table // by id, as they were before the batch wrote to them
-	layouts map[string]schema.Layout
-	foreign []string // the tables of the users' schema, once listed
+	local    mart.Batch
+	changed  map[string]bool         // the keys of tables
+	written  map[string]ledger.Table // by id, as they were before the batch wrote to them
+	layouts  map[string]schema.Layout
+	foreign  []string // the tables of the users' schema, once listed
+	overlaps bool
 }
 
 // Begin implements mart.Mart.
@@ -38,6 +40,7 @@ func (m *Mart) begin(ctx context.Context) (*batch, error) {
 // Discard takes back what the batch wrote in place. Where it cannot, the next write or the next session does.
 func (b *batch) Discard() {
 	m := b.mart
+	_ = b.Wait() // only what has ended can be taken back
 	if !m.unsure.Load() && inParallel(slices.Collect(maps.Values(b.written)), func(t ledger.Table) error { return m.restore(context.Background(), t) }) != nil {
 		m.untidy.Store(true)
 	}
@@ -56,7 +59,7 @@ func (b *batch) Accepts(ctx context.Context, query string) error {
 
 // put gives a hidden table a name in the mart.
 func (b *batch) put(ctx context.Context, name mart.Table, t ledger.Table) (err error) {
-	if err := checkName(name); err != nil {
+	if err := cmp.Or(checkName(name), b.await(keyOf(name))); err != nil {
 		return err
 	}
 	t.Name = name
@@ -162,6 +165,9 @@ func (b *batch) AddColumn(ctx context.Context, table mart.Table, column schema.C
 }
 
 func (b *batch) Rename(ctx context.Context, table, to mart.Table) error {
+	if err := b.await(keyOf(table)); err != nil {
+		return err
+	}
 	t, exists := b.tables[keyOf(table)]
 	if !exists {
 		return nil
@@ -177,6 +183,9 @@ func (b *batch) Rename(ctx context.Context, table, to mart.Table) error {
 }
 
 func (b *batch) Drop(ctx context.Context, table mart.Table) error {
+	if err := b.await(keyOf(table)); err != nil {
+		return err
+	}
 	delete(b.tables, keyOf(table))
 	b.changed[keyOf(table)] = true
 	return b.fail(b.local.Drop(ctx, table))

@@ -20,7 +20,7 @@ var errReadOnly = errors.New("the mart is open for reading only")
 // Commit makes one entry in the ledger. What follows that cannot undo it, and is finished by the next writer if need be.
 func (b *batch) Commit(ctx context.Context, states []mart.State, record mart.Record) error {
 	m := b.mart
-	if b.failed != nil {
+	if b.Wait() != nil || b.failed != nil {
 		return b.failed
 	} else if !m.lease.Writer {
 		return errReadOnly

@@ -29,11 +29,11 @@ func (m *Mart) Snapshot(ctx context.Context) (mart.Snapshot, error) {
 
 func (s snapshot) States(context.Context) (map[string]mart.State, error) { return statesOf(s.entry) }
 
-// prepare plans a query. Outputs spell values with functions that Trino may
-// lack; the tables of such a query are fetched, and it runs in DuckDB.
-func (s snapshot) prepare(ctx context.Context, sql string) (*query, error) {
+// prepare plans a query. Where its rows must keep their order, or it spells values
+// with functions that Trino lacks, its tables are fetched and it runs in DuckDB.
+func (s snapshot) prepare(ctx context.Context, sql string, ordered bool) (*query, error) {
 	q, err := s.plan(ctx, sql)
-	if err != nil || len(q.remote) == 0 || s.mart.exact(q.Plan) == nil || slices.ContainsFunc(q.remote, s.isUnfetchable) {
+	if err != nil || len(q.remote) == 0 || !ordered && s.mart.exact(q.Plan) == nil || slices.ContainsFunc(q.remote, s.isUnfetchable) {
 		return q, err
 	}
 	for _, t := range q.remote {
@@ -68,8 +68,8 @@ func run(ctx context.Context, r mart.Reader, statement string) error {
 }
 
 // withRows lends a SELECT of a query's rows that DuckDB can run.
-func (s snapshot) withRows(ctx context.Context, sql string, use func(query string) error) error {
-	q, err := s.prepare(ctx, sql)
+func (s snapshot) withRows(ctx context.Context, sql string, ordered bool, use func(query string) error) error {
+	q, err := s.prepare(ctx, sql, ordered)
 	if err != nil {
 		return err
 	} else if len(q.remote) == 0 {
@@ -91,15 +91,15 @@ func (s snapshot) withRows(ctx context.Context, sql string, use func(query strin
 }
 
 func (s snapshot) Scan(ctx context.Context, sql string, visit func(*schema.Batch) error) error {
-	return s.withRows(ctx, sql, func(query string) error { return s.near.Scan(ctx, query, visit) })
+	return s.withRows(ctx, sql, false, func(query string) error { return s.near.Scan(ctx, query, visit) })
 }
 
 func (s snapshot) Export(ctx context.Context, sql string, file mart.File) error {
-	return s.withRows(ctx, sql, func(query string) error { return s.local.Export(ctx, query, file) })
+	return s.withRows(ctx, sql, file.SplitBy == "", func(query string) error { return s.local.Export(ctx, query, file) })
 }
 
 func (s snapshot) Compute(ctx context.Context, sql string) (mart.Relation, error) {
-	q, err := s.prepare(ctx, sql)
+	q, err := s.prepare(ctx, sql, false)
 	if err != nil {
 		return mart.Relation{}, err
 	}

@@ -62,8 +62,8 @@ func (b *batch) compact(ctx context.Context, record mart.Record) (ids []string, 
 		if b.tables[key].Writes < b.mart.compactAfter {
 			continue
 		}
-		_, err := b.write(ctx, b.tables[key].Name, func(target string) (string, error) {
-			return fmt.Sprintf("ALTER TABLE %s EXECUTE optimize(file_size_threshold => '%s')", target, smallFile), nil
+		_, err := b.write(ctx, b.tables[key].Name, func(target string) string {
+			return fmt.Sprintf("ALTER TABLE %s EXECUTE optimize(file_size_threshold => '%s')", target, smallFile)
 		})
 		if err != nil && !refused(err) {
 			return nil, fmt.Errorf("compact %s: %w", key, err)

@@ -28,9 +28,11 @@ type workspace struct {
 	near     mart.Workspace // a transaction in DuckDB
 	entry    ledger.Entry
 	tables   map[string]ledger.Table
-	computed map[string]*result // by name in DuckDB
-	made     []string           // the ids of the tables that it has made
+	computed map[string]*result      // by name in DuckDB
+	made     []string                // the ids of the tables that it has made
+	pending  map[string]func() error // by key, the wait for a write that is under way
 	failed   error
+	late     error // that of such a write
 	end      func()
 }
 
@@ -49,7 +51,7 @@ func (m *Mart) newWorkspace(ctx context.Context, near mart.Workspace, end func()
 		return nil, err
 	}
 	m.open.Add(1)
-	return &workspace{mart: m, near: near, entry: m.entry, tables: maps.Clone(m.entry.Tables), computed: map[string]*result{}, end: end}, nil
+	return &workspace{mart: m, near: near, entry: m.entry, tables: maps.Clone(m.entry.Tables), computed: map[string]*result{}, pending: map[string]func() error{}, end: end}, nil
 }
 
 // Discard drops the tables that the workspace made and the mart has not taken.
@@ -137,7 +139,8 @@ func (w *workspace) isLocal(t dialect.Table) bool {
 // reach returns a table as the cluster can read it, sending it there if need be.
 func (w *workspace) reach(ctx context.Context, t dialect.Table) (string, error) {
 	if stored, ok := w.stored(t); ok {
-		return w.mart.pinned(stored), nil
+		err := w.await(keyOf(stored.Name))
+		return w.mart.pinned(w.tables[keyOf(stored.Name)]), err
 	} else if s, ok := w.mart.stageOf(t); ok {
 		return s.reach(ctx)
 	}
