@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -212,4 +213,34 @@ func TestTrinoStagesInS3(t *testing.T) {
 	}
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
 	c.Run("refresh").Fails(t, 1, "AWS_SECRET_ACCESS_KEY")
+}
+
+func TestTrinoMartTakesAPasswordAndShowsItNowhere(t *testing.T) {
+	c := newClustered(t, "")
+	secured := func(address, password string) {
+		c.Mart = strings.Replace(c.place.URL, "test@"+c.cluster.Address(), url.UserPassword(trinotest.User, password).String()+"@"+address, 1) + "&ca=" + c.cluster.Certificate()
+		c.Define(doubled)
+	}
+	c.Write("t.csv", "id,v\n1,a\n")
+	var shown string
+	closed, err := sandbox.FreePort()
+	c.Must(err)
+	for address, remedy := range map[string]string{c.cluster.SecureAddress(): "password", fmt.Sprint("127.0.0.1:", closed): "that the cluster is running"} {
+		secured(address, "not-"+trinotest.Password)
+		result := c.Run("refresh")
+		result.Fails(t, 1, remedy)
+		shown += result.Stderr
+	}
+	secured(c.cluster.SecureAddress(), trinotest.Password)
+	shown += c.OK("check") + c.OK("refresh") + c.OK("log") + c.OK("status", "e") + c.OK("explain", "e")
+	c.Expect("from e", "1|aa")
+	kept, _ := filepath.Glob(filepath.Join(c.place.Folder, "*", "*.json"))
+	for _, path := range kept {
+		text, err := os.ReadFile(path)
+		c.Must(err)
+		shown += string(text)
+	}
+	if len(kept) == 0 || strings.Contains(shown, trinotest.Password) || strings.Contains(shown, url.QueryEscape(trinotest.Password)) {
+		t.Errorf("the password is shown in:\n%s", shown)
+	}
 }
