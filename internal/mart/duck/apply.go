@@ -39,9 +39,16 @@ func (b *batch) Apply(ctx context.Context, table mart.Table, d mart.Difference) 
 	return err
 }
 
+// sievedRows is the size of a change past which a sieve passes too much to pay for its joins.
+const sievedRows = 100_000
+
 func (b *batch) removeByKey(ctx context.Context, table mart.Table, d mart.Difference) error {
+	sieve := "TRUE"
+	if d.Rows <= sievedRows {
+		sieve = b.Sieve(d.ByKey, d.Name)
+	}
 	deleted, err := b.exec(ctx, "DELETE FROM %s AS t USING %s AS d WHERE d.%s < 0 AND %s AND %s",
-		b.Name(table), d.Name, mart.Weight, d.ByKey.On("t", "d"), b.Sieve(d.ByKey, d.Name))
+		b.Name(table), d.Name, mart.Weight, d.ByKey.On("t", "d"), sieve)
 	if err == nil && deleted != d.Removed {
 		return mart.ErrMismatch
 	}
