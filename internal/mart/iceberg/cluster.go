@@ -192,9 +192,21 @@ func (m *Mart) restore(ctx context.Context, t ledger.Table) error {
 	return m.exec(ctx, "CALL %s.system.rollback_to_snapshot(%s, %s, %d)", sqltext.Name(m.Catalog), sqltext.String(schema), sqltext.String(name), t.Snapshot)
 }
 
-// destroy drops a hidden table with all its files, also if it was never registered.
+// unregister takes a hidden table out of the catalog, if it is there, and leaves its files.
+func (m *Mart) unregister(ctx context.Context, id string) error {
+	return m.persist(ctx, func() error {
+		_, err := m.client.Exec(ctx, fmt.Sprintf("CALL %s.system.unregister_table(%s, %s)", sqltext.Name(m.Catalog), sqltext.String(m.hiddenSchema()), sqltext.String(id)))
+		if trino.Named(err, "NOT_FOUND") || trino.Named(err, "TABLE_NOT_FOUND") { // the metastore's word, or the engine's
+			return nil
+		}
+		return err
+	})
+}
+
+// destroy removes a hidden table and its folder. DROP TABLE would delete the files
+// of whichever table has the name, which a writer that was overtaken may have given to a live one.
 func (m *Mart) destroy(ctx context.Context, id string) error {
-	if err := m.exec(ctx, "DROP TABLE IF EXISTS %s", m.hidden(id)); err != nil {
+	if err := m.unregister(ctx, id); err != nil {
 		return err
 	}
 	return m.ledger.Remove(ctx, folderOf(id))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -14,7 +13,6 @@ import (
 	"tidemark/internal/mart/iceberg/ledger"
 	"tidemark/internal/mart/iceberg/manifest"
 	"tidemark/internal/schema"
-	"tidemark/internal/sqltext"
 )
 
 // stage keeps its first rows in DuckDB, and any more as Parquet files in the storage.
@@ -101,8 +99,7 @@ func (s *stage) reach(ctx context.Context) (string, error) {
 func (s *stage) withdraw(ctx context.Context) (err error) {
 	m := s.mart
 	if s.table.ID != "" {
-		err = m.exec(ctx, "CALL %s.system.unregister_table(%s, %s)", sqltext.Name(m.Catalog), sqltext.String(m.hiddenSchema()), sqltext.String(s.table.ID))
-		if err != nil && !strings.Contains(err.Error(), "not found") {
+		if err := m.unregister(ctx, s.table.ID); err != nil {
 			return err
 		}
 		err = m.ledger.Remove(ctx, folderOf(s.table.ID)+"/metadata")
