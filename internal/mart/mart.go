@@ -43,14 +43,19 @@ func (t Table) Path() string { return strings.TrimSuffix(t.Object+"/"+t.Part, "/
 // Hidden reports whether the table is kept out of the users' schema.
 func (t Table) Hidden() bool { return strings.Contains(t.Path(), "/") }
 
-// Reader runs SELECT statements.
+// Scanner runs SELECT statements.
+type Scanner interface {
+	// Scan streams a query's rows. A batch is valid during its visit only.
+	Scan(ctx context.Context, query string, visit func(*schema.Batch) error) error
+}
+
+// Reader is a Scanner that knows the mart's tables.
 type Reader interface {
+	Scanner
 	// Name returns the SQL name of a table.
 	Name(table Table) string
 	// Describe returns the columns that a query would give.
 	Describe(ctx context.Context, query string) (schema.Columns, error)
-	// Scan streams a query's rows. A batch is valid during its visit only.
-	Scan(ctx context.Context, query string, visit func(*schema.Batch) error) error
 }
 
 // Mart is an open mart. It is safe for concurrent use, and reads committed state.

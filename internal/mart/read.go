@@ -8,7 +8,7 @@ import (
 )
 
 // Texts returns the rows of a small query whose columns are all text. NULL reads as "".
-func Texts(ctx context.Context, r Reader, query string) ([][]string, error) {
+func Texts(ctx context.Context, r Scanner, query string) ([][]string, error) {
 	var rows [][]string
 	err := r.Scan(ctx, query, func(b *schema.Batch) error {
 		for row := range b.Rows {

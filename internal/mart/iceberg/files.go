@@ -114,19 +114,19 @@ func (m *Mart) fetch(ctx context.Context, t ledger.Table, use func(rows string, 
 			paths, size = append(paths, path), size+bytes
 			return nil
 		})
+		found := []int64{0}
+		if err == nil && len(paths) > 0 {
+			found, err = mart.Counts(ctx, m.local, parquetRows(t.Columns, paths...), "count(*)")
+		}
 		if err != nil {
 			return err
-		} else if len(paths) == 0 {
-			return errMiscounted(m, t, 0)
+		} else if found[0] != t.Rows {
+			return fmt.Errorf("the cluster wrote %d rows to %s, where Tidemark finds %d; `storage` must be the same place on every node and here",
+				t.Rows, m.ledger.URL(folderOf(t.ID)), found[0])
 		}
 		restored := sqltext.List(t.Columns, func(c schema.Column) string {
 			return sqltext.Cast(sqltext.Column("f", c.Name), c.Type) + " AS " + sqltext.Name(c.Name)
 		})
 		return use("SELECT "+restored+" FROM "+parquetRows(t.Columns, paths...), size)
 	})
-}
-
-func errMiscounted(m *Mart, t ledger.Table, found int64) error {
-	return fmt.Errorf("the cluster wrote %d rows to %s, where Tidemark finds %d; `storage` must be the same place on every node and here",
-		t.Rows, m.ledger.URL(folderOf(t.ID)), found)
 }

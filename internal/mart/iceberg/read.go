@@ -32,16 +32,12 @@ func (m *Mart) Spell(ctx context.Context, list, relation string, visit func(*sch
 }
 
 func (m *Mart) read(ctx context.Context, query, list string, visit func(*schema.Batch) error) error {
-	near, err := m.local.Snapshot(ctx)
+	s, err := m.snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	w, err := m.newWorkspace(ctx, near, near.Discard)
-	if err != nil {
-		return err
-	}
-	defer w.Discard()
-	return w.spell(ctx, query, list, visit)
+	defer s.Discard()
+	return s.spell(ctx, query, list, visit)
 }
 
 func (w *workspace) Scan(ctx context.Context, query string, visit func(*schema.Batch) error) error {

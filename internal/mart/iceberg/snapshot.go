@@ -18,10 +18,12 @@ type snapshot struct {
 }
 
 // Snapshot implements mart.Mart.
-func (m *Mart) Snapshot(ctx context.Context) (mart.Snapshot, error) {
+func (m *Mart) Snapshot(ctx context.Context) (mart.Snapshot, error) { return m.snapshot(ctx) }
+
+func (m *Mart) snapshot(ctx context.Context) (snapshot, error) {
 	local, err := m.local.Snapshot(ctx)
 	if err != nil {
-		return nil, err
+		return snapshot{}, err
 	}
 	w, err := m.newWorkspace(ctx, local, local.Discard)
 	return snapshot{w, local}, err
@@ -79,15 +81,7 @@ func (s snapshot) withRows(ctx context.Context, sql string, ordered bool, use fu
 	if err != nil {
 		return err
 	}
-	return s.mart.fetch(ctx, made, func(rows string, _ int64) error {
-		counted, err := mart.Counts(ctx, s.near, "("+rows+")", "count(*)")
-		if err != nil {
-			return err
-		} else if counted[0] != made.Rows {
-			return errMiscounted(s.mart, made, counted[0])
-		}
-		return use(rows)
-	})
+	return s.mart.fetch(ctx, made, func(rows string, _ int64) error { return use(rows) })
 }
 
 func (s snapshot) Scan(ctx context.Context, sql string, visit func(*schema.Batch) error) error {

@@ -216,8 +216,6 @@ func (w *workspace) compute(ctx context.Context, q *query, whole bool) (relation
 	case err != nil:
 	case !r.local:
 		relation, err = w.near.Compute(ctx, mart.NoRows(made.Columns))
-	case relation.Rows != made.Rows:
-		err = errMiscounted(w.mart, made, relation.Rows)
 	default:
 		r.remote, err = bounded(ctx, w.near, relation.Name, r.remote, made.Columns)
 	}

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"tidemark/internal/duckdb"
+	"tidemark/internal/mart"
 	"tidemark/internal/mart/iceberg/dialect"
-	"tidemark/internal/schema"
 	"tidemark/internal/sqltext"
 )
 
@@ -43,18 +43,8 @@ func (d duck) exec(sql string) {
 	must(d.t, err)
 }
 
-func (d duck) texts(query string) (rows [][]string, err error) {
-	err = d.conn.Scan(d.t.Context(), query, func(b *schema.Batch) error {
-		for row := range b.Rows {
-			cells := make([]string, len(b.Vectors))
-			for i := range cells {
-				cells[i] = string(b.Vectors[i].Bytes(row))
-			}
-			rows = append(rows, cells)
-		}
-		return nil
-	})
-	return rows, err
+func (d duck) texts(query string) ([][]string, error) {
+	return mart.Texts(d.t.Context(), d.conn, query)
 }
 
 func (d duck) plan(query string) (*dialect.Plan, error) {
